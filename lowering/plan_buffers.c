@@ -6,12 +6,13 @@
  * the largest of its tenants, and the generated code works that out. In a huge function the
  * smaller ones of fixed size go into slots too, so that planning takes linear time.
  *
- * Sizes that depend on data are not known at the start, so each stage of the function (see flow.h)
- * has an arena for the allocations whose sizes it completes. */
+ * Sizes that depend on data are not known at the start, so each stage of the function (see
+ * stages.h) has an arena for the allocations whose sizes it completes. */
 #include "lowering/passes.h"
 
 #include "dialects/loop/flow.h"
 #include "dialects/loop/loop.h"
+#include "dialects/loop/stages.h"
 
 #include <stdlib.h>
 
@@ -173,21 +174,10 @@ static void replace_by_views(PassContext *pass, Allocations all, Value *arena)
 }
 
 typedef struct Stage {
-    Op *definer; /* NULL for the first */
-    int position;
     Allocations fixed, slotted;
 } Stage;
 
-static Stage *stage_of(Dim bytes, Stage *latest, const Map *by_symbol)
-{
-    Stage *own = map_get(by_symbol, bytes);
-    latest = own && own->position > latest->position ? own : latest;
-    for (int i = 0; i < bytes->count; i++)
-        latest = stage_of(bytes->terms[i].part, latest, by_symbol);
-    return latest;
-}
-
-static bool plan_stage(PassContext *pass, Op *func, Stage *stage, Memory memory)
+static bool plan_stage(PassContext *pass, Op *func, const Op *definer, Stage *stage, Memory memory)
 {
     if (!stage->fixed.count && !stage->slotted.count)
         return true;
@@ -198,7 +188,7 @@ static bool plan_stage(PassContext *pass, Op *func, Stage *stage, Memory memory)
     Dim total = place_in_slots(stage->slotted, place_fixed(pass->ctx, stage->fixed), pass->scratch);
     if (total->kind == DIM_OVERFLOW)
         return op_error(func, "the size of its working memory overflows");
-    Builder b = pass_builder(pass, stage_start(func, stage->definer));
+    Builder b = pass_builder(pass, stage_start(func, definer));
     b.loc = func->loc;
     const Type *type = type_in_memory(b.ctx, type_buffer(b.ctx, ELEM_U8, SHAPE(total)), memory);
     Value *arena = build_value(&b, LOOP_ARENA, type, NO_VALUES, NO_ATTRS);
@@ -210,9 +200,9 @@ static bool plan_stage(PassContext *pass, Op *func, Stage *stage, Memory memory)
 static bool plan(PassContext *pass, Op *func, Memory memory)
 {
     Region *body = &func->regions[0];
-    Map positions = {.arena = pass->scratch}, by_symbol = {.arena = pass->scratch};
-    VEC(Stage *) stages = {0};
-    VEC_PUSH(pass->scratch, &stages, ARENA_NEW(pass->scratch, Stage, 1));
+    Map positions = {.arena = pass->scratch};
+    Stages stages = stages_of(func, pass->scratch);
+    Stage *contents = ARENA_NEW(pass->scratch, Stage, stages.definers.count);
     int position = 0;
     const Op *earlier_arena = NULL;
     FOR_OPS(op, body) {
@@ -220,11 +210,6 @@ static bool plan(PassContext *pass, Op *func, Memory memory)
         map_put(&positions, op, arena_copy(pass->scratch, &position, sizeof position));
         earlier_arena =
             op_is(op, LOOP_ARENA) && op_result(op)->type->memory == memory ? op : earlier_arena;
-        Stage stage = {op, .position = position};
-        if (op_defined_count(op))
-            VEC_PUSH(pass->scratch, &stages, arena_copy(pass->scratch, &stage, sizeof stage));
-        for (int i = 0; i < op_defined_count(op); i++)
-            map_put(&by_symbol, op_defined_size(op, i), stages.at[stages.count - 1]);
     }
 
     FOR_OPS(op, body) {
@@ -239,12 +224,12 @@ static bool plan(PassContext *pass, Op *func, Memory memory)
         find_lifetime(allocation, op_result(op), &positions);
         if (dim_is_const(allocation->bytes))
             allocation->bytes = dim_mulc(dim_ceil_divc(allocation->bytes, ALIGNMENT), ALIGNMENT);
-        Stage *stage = stage_of(allocation->bytes, stages.at[0], &by_symbol);
+        Stage *stage = &contents[stage_of_dim(&stages, allocation->bytes)];
         Allocations *list = dim_is_const(allocation->bytes) ? &stage->fixed : &stage->slotted;
         VEC_PUSH(pass->scratch, list, allocation);
     }
-    for (int i = 0; i < stages.count; i++)
-        if (!plan_stage(pass, func, stages.at[i], memory))
+    for (int i = 0; i < stages.definers.count; i++)
+        if (!plan_stage(pass, func, stages.definers.at[i], &contents[i], memory))
             return false;
     return true;
 }

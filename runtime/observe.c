@@ -1,16 +1,8 @@
 /* An observed session swaps the launchers in its call for ones that take the time, so that a
  * session that is not observed pays nothing. */
+#include "common/clock.h"
 #include "runtime/session.h"
 #include "runtime/status.h"
-
-#include <time.h>
-
-static int64_t now_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
 
 static void tell(const GoptSession *session, int64_t start, bool on_device)
 {

@@ -10,6 +10,8 @@
  * the current launch, whichever that is, and only then reads what the launch is. */
 #include "runtime/pool.h"
 
+#include "common/clock.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -22,7 +24,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -137,13 +138,6 @@ static bool wait_a_moment(int *pauses)
     __asm__ volatile("isb"); /* `yield` takes no time on most cores */
 #endif
     return false;
-}
-
-static int64_t now_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }
 
 /* No wake-up is lost: either set_state sees this sleeper, or the futex sees the new state. */

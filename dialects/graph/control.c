@@ -6,6 +6,7 @@
 #include "dialects/graph/control.h"
 
 #include "dialects/graph/definitions/build.h"
+#include "dialects/graph/expansion.h"
 #include "dialects/graph/result_sizes.h"
 
 /* Each level of loops may double the trials. */
@@ -139,11 +140,7 @@ static bool replace_by_branch(Sweep *sweep, Op *op, Region *branch)
     if (!sweep_region(sweep, branch) ||
         (op_defined_count(op) && !adopt_result_sizes(sweep->arena, op, branch)))
         return false;
-    while (branch->first != branch->last)
-        op_move(branch->first, op->parent, op);
-    for (int i = 0; i < op->result_count; i++)
-        value_replace(&op->results[i], op_operand(branch->last, i));
-    op_erase(op);
+    replace_by_definition(op, branch);
     return true;
 }
 

@@ -67,8 +67,9 @@ static bool evaluate_kernels(Arena *scratch, const Op *op, Region *definition, b
             value_replace(&old->results[i], &step->results[i]);
         if (step != old)
             op_erase(old);
-        if (op_is(step, FLOW_SIZE) && evaluate_size(step))
-            map_put(&sizes, op_defined_size(step, 0), evaluate_size(step));
+        Dim size = op_is(step, FLOW_SIZE) ? evaluate_size(step) : NULL;
+        if (size)
+            map_put(&sizes, op_defined_size(step, 0), size);
         else if (op_is(step, FLOW_SIZE) || is_graph_op(step) ||
                  (op_is(step, BUILTIN_GUARD) && !guard_holds(step)))
             return true;

@@ -1,7 +1,7 @@
 /* Turns guards into bounds on symbols, and gathers them as early as their sizes are known. */
 #include "dialects/graph/guards.h"
 
-#include "ir/defined_sizes.h"
+#include "dialects/loop/stages.h"
 
 static void add_name(void *names, Dim symbol)
 {
@@ -58,38 +58,16 @@ void apply_limits(Limits *limits)
     limits->pending = (Map){.arena = limits->pending.arena};
 }
 
-typedef struct Stage {
-    int number;
-    Op *last; /* of the guards that it has so far; at first its definer, if any */
-} Stage;
-
-typedef struct Stages {
-    Map by_symbol;
-    Stage *latest; /* of the symbols that have been looked at */
-} Stages;
-
-static void look_at(void *user, Dim symbol)
-{
-    Stages *stages = user;
-    Stage *stage = map_get(&stages->by_symbol, symbol);
-    if (stage && stage->number > stages->latest->number)
-        stages->latest = stage;
-}
-
 void hoist_guards(Op *func)
 {
     Arena scratch = {0};
     Map seen = {.arena = &scratch};
-    Stages stages = {.by_symbol.arena = &scratch};
     Region *body = &func->regions[0];
-    Stage first = {0};
-    int number = 0;
+    Stages stages = stages_of(func, &scratch);
+    /* Of the guards that each stage has so far; at first its definer, if any. */
+    Op **last =
+        arena_copy(&scratch, stages.definers.at, (size_t)stages.definers.count * sizeof *last);
     FOR_OPS(op, body) {
-        Stage *stage = op_defined_count(op)
-                           ? arena_copy(&scratch, &(Stage){++number, op}, sizeof first)
-                           : NULL;
-        for (int i = 0; i < op_defined_count(op); i++)
-            map_put(&stages.by_symbol, op_defined_size(op, i), stage);
         if (!op_is(op, BUILTIN_GUARD))
             continue;
         const Attr *condition = attr_with(op->ctx, op->attrs, "message", NULL);
@@ -98,10 +76,9 @@ void hoist_guards(Op *func)
             continue;
         }
         map_put(&seen, condition, op);
-        stages.latest = &first;
-        attr_visit_symbols(condition, look_at, &stages);
-        op_move(op, body, stages.latest->last ? stages.latest->last->next : body->first);
-        stages.latest->last = op;
+        int stage = stage_of_attr(&stages, condition);
+        op_move(op, body, last[stage] ? last[stage]->next : body->first);
+        last[stage] = op;
     }
     arena_release(&scratch);
 }

@@ -16,8 +16,8 @@ Op *flow_body(const Op *op, int region);
 Dim flow_read_size(Builder *b, Value *count, const char *message);
 void flow_define_size(Builder *b, Dim symbol, Dim value, const char *message);
 
-/* A stage of a function starts at its beginning, or at an operation that defines sizes, and its
- * guards come first. This is the operation that follows them; `definer` is NULL for the first. */
+/* The guards of a stage (see stages.h) come first. This is the operation that follows them;
+ * `definer` is NULL for the first. */
 Op *stage_start(const Op *func, const Op *definer);
 
 #endif

@@ -1,10 +1,9 @@
 /* Printing and counting happen outside the timed part of a pass. */
 #include "frontend/driver/monitor.h"
 
+#include "common/clock.h"
 #include "frontend/driver/pipeline.h"
 #include "ir/text/printer.h"
-
-#include <time.h>
 
 #define CLEAR_LINE "\033[K"
 
@@ -12,9 +11,7 @@ static const double quiet_seconds = 0.5; /* before progress is worth showing */
 
 static double now(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+    return (double)now_ns() * 1e-9;
 }
 
 Monitor monitor_start(const CompileOptions *options, Arena *arena)

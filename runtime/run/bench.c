@@ -1,6 +1,7 @@
 /* Times runs one by one and reports order statistics, which a few disturbed runs do not move. */
 #include "runtime/run/bench.h"
 
+#include "common/clock.h"
 #include "runtime/run/report.h"
 
 #include <stdlib.h>
@@ -14,9 +15,7 @@ static const double warm_up_share = 0.1;
 
 double bench_now(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec * 1e-6;
+    return (double)now_ns() * 1e-6;
 }
 
 /* Of the whole process. */

@@ -35,12 +35,7 @@ static bool read_parameter(Builder *b, const Op *op, int number, Shape over, int
     const char *problem = arena_printf(b->arena, "`%s` is %s, but must be one number or %s",
                                        op->def->operands[number].name, shape_string(b->ctx, given),
                                        shape_string(b->ctx, wanted));
-    if (given.rank != wanted.rank)
-        return op_error(op, "%s", problem);
-    for (int d = 0; d < given.rank; d++)
-        if (!require_equal(b, op, given.at[d], wanted.at[d], "%s", problem))
-            return false;
-    return true;
+    return require_same_shape(b, op, given, wanted, problem);
 }
 
 /* The parameter for the element `at`, as `elem`. */

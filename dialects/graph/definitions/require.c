@@ -79,16 +79,21 @@ bool require_single(Builder *b, const Op *op, int number)
                                shape_string(b->ctx, value_shape(x)));
 }
 
-bool require_named_shape(Builder *b, const Op *op, const char *name, Shape found, Shape wanted)
+bool require_same_shape(Builder *b, const Op *op, Shape found, Shape wanted, const char *problem)
 {
-    const char *problem = arena_printf(b->arena, "`%s` is %s, but must be %s", name,
-                                       shape_string(b->ctx, found), shape_string(b->ctx, wanted));
     if (found.rank != wanted.rank)
         return op_error(op, "%s", problem);
     for (int d = 0; d < found.rank; d++)
         if (!require_equal(b, op, found.at[d], wanted.at[d], "%s", problem))
             return false;
     return true;
+}
+
+bool require_named_shape(Builder *b, const Op *op, const char *name, Shape found, Shape wanted)
+{
+    const char *problem = arena_printf(b->arena, "`%s` is %s, but must be %s", name,
+                                       shape_string(b->ctx, found), shape_string(b->ctx, wanted));
+    return require_same_shape(b, op, found, wanted, problem);
 }
 
 bool require_shape(Builder *b, const Op *op, int number, Shape wanted)
