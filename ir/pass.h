@@ -14,12 +14,16 @@ typedef enum Precision {
     PRECISION_BF16
 } Precision;
 
+struct Proposal;
+
 typedef struct PassOptions {
     int optimization;      /* 0 to 3 */
     bool fast, small;      /* -Ofast and -Os, which are both level 3 */
     int64_t rewrite_limit; /* for one run of a rule set on one function; 0 picks one by its size */
     Precision precision;
     bool no_fallback; /* nothing of a GPU engine may run on the CPU */
+    /* Has the last word on what a rule proposes, if it is not NULL. It is given the PassContext. */
+    bool (*admit)(void *pass, const struct Proposal *proposal);
 } PassOptions;
 
 typedef struct PassContext {

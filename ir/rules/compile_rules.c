@@ -5,7 +5,7 @@
 
 const char *rule_set_name(RuleSet set)
 {
-    return (const char *[]){"canonical", "raise", "engine", "export"}[set];
+    return (const char *[]){"canonical", "raise", "engine", "export", "expand"}[set];
 }
 
 const char *fidelity_name(Fidelity fidelity)

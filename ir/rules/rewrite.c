@@ -106,6 +106,10 @@ static bool replace(Matcher *m, void *user)
     Site *site = user;
     Region aside = {.owner = op_parent(site->root)};
     Value *replacement = build_replacement(m, site, &aside);
+    const Rewriter *rewriter = site->rewriter;
+    if (replacement && rewriter->admit &&
+        !rewriter->admit(rewriter->user, &(Proposal){site->root, &aside, replacement}))
+        replacement = NULL;
     if (replacement)
         commit(site, &aside, replacement, m->guards.scratch);
     else

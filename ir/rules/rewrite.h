@@ -5,6 +5,13 @@
 #include "ir/rules/match.h"
 #include "ir/rules/rule.h"
 
+/* A replacement that has the right type, but is not yet in the function. */
+typedef struct Proposal {
+    Op *root;
+    const Region *aside; /* its new operations, among which are dead ones and yields */
+    Value *replacement;
+} Proposal;
+
 typedef struct Rewriter {
     const RuleTable *table;
     unsigned sets;    /* bit s is set if the rules of the set s are wanted */
@@ -12,6 +19,8 @@ typedef struct Rewriter {
     int64_t limit;    /* on rewrites; 0 picks one by the function's size */
     Arena *arena;     /* for new operations */
     FoldHook *fold;
+    bool (*admit)(void *user, const Proposal *proposal); /* NULL admits all */
+    void *user;
 } Rewriter;
 
 /* Rewrites until no rule applies. Reaching the limit is an error, and then it returns false. */

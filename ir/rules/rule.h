@@ -6,7 +6,14 @@
 #include "ir/rules/expr.h"
 
 /* Rules that would undo each other lie in sets that never run together. */
-typedef enum RuleSet { SET_CANONICAL, SET_RAISE, SET_ENGINE, SET_EXPORT, SET_COUNT } RuleSet;
+typedef enum RuleSet {
+    SET_CANONICAL,
+    SET_RAISE,
+    SET_ENGINE,
+    SET_EXPORT,
+    SET_EXPAND,
+    SET_COUNT,
+} RuleSet;
 
 typedef enum Fidelity {
     FIDELITY_EXACT,    /* the same bits */

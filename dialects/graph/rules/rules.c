@@ -14,7 +14,9 @@ static bool apply(PassContext *pass, Op *func, RuleSet set)
                          .loosest = pass->options->fast ? FIDELITY_APPROX : FIDELITY_ROUNDING,
                          .limit = pass->options->rewrite_limit,
                          .arena = &pass->module->arena,
-                         .fold = graph_fold};
+                         .fold = graph_fold,
+                         .admit = pass->options->admit,
+                         .user = pass};
     return rewrite_func(&rewriter, func);
 }
 
