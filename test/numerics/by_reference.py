@@ -15,8 +15,6 @@ def blocks():
     """Two blocks in each format, from bytes whose scales are moderate."""
     rng = np.random.default_rng(3)
     for name, kind in GGUF_FORMATS.items():
-        if name.startswith(("gguf:iq1", "gguf:iq2", "gguf:iq3")):
-            continue
         elements, size = GGUF_BLOCK_SIZES[kind]
         data = rng.integers(0, 256, 2 * size, "u1")
         data[1::2] &= 0xBF

@@ -2,7 +2,9 @@
  *
  *     scale * factor of its group * code  +  offset * (1, or -minimum of its group)
  *
- * from integers whose low and high bits lie in separate planes, so a table describes them. */
+ * from integers whose low and high bits lie in separate planes, so a table describes them. In the
+ * others, a code picks a vector of elements from a codebook. */
+#include "dialects/graph/definitions/codebooks.h"
 #include "dialects/graph/definitions/steps.h"
 
 /* Numbers of `bits` bits from byte `start` on. They fill the lowest bits of `span` bytes, then the
@@ -15,6 +17,25 @@ typedef struct Numbers {
     Plane low, high;
     int zero;
 } Numbers;
+
+/* Unsigned numbers of `bits` bits, each of which serves `per` elements. The first is at bit `bit`
+ * of byte `byte`, and they are `step` bits apart. If `word` is not 0, each four begin a new word of
+ * that many bits. */
+typedef struct Field {
+    int per, byte, bit, bits, step, word;
+} Field;
+
+/* An element is `scale * (2 * factor + 1) / divisor` times that of an entry in the codebook, which
+ * has either a sign of its own or an eighth added or subtracted. */
+typedef struct Vectors {
+    const Codebook *book;
+    int divisor;
+    Field low, high; /* of the entry's number */
+    Field factors;
+    Field signs;   /* a bit for each of eight elements; if there are seven, their parity follows */
+    Field eighths; /* 1 if it is subtracted */
+    Field scale;   /* its nibbles, if they lie apart */
+} Vectors;
 
 typedef enum Scale { SCALE_F16, SCALE_F32, SCALE_E8M0, SCALE_E4M3 } Scale;
 typedef enum Quirk { PLAIN, ADDS_OFFSET, NIBBLE_MINIMA, SIX_BIT_GROUPS, TERNARY } Quirk;
@@ -29,6 +50,7 @@ typedef struct Format {
     Quirk quirk;
     Scale scale;
     const float *values; /* of the codes, unless they stand for themselves */
+    const Vectors *vectors;
 } Format;
 
 enum { MOST_VALUES = 16 };
@@ -38,6 +60,22 @@ static const float nonlinear[] = {-127, -104, -83, -65, -49, -35, -22, -10,
                                   1,    13,   25,  38,  53,  69,  89,  113};
 
 // clang-format off
+static const Vectors
+    iq1_s = {&codebook_iq1, 1, {8, 2, 0, 8, 8, 0}, {8, 34, 0, 3, 3, 16}, {32, 35, 4, 3, 16, 0},
+             .eighths = {32, 35, 7, 1, 16, 0}},
+    iq1_m = {&codebook_iq1, 1, {8, 0, 0, 8, 8, 0}, {8, 32, 0, 3, 4, 0}, {16, 48, 0, 3, 3, 16},
+             .eighths = {8, 32, 3, 1, 4, 0}, .scale = {1, 49, 4, 4, 16, 0}},
+    iq2_xxs = {&codebook_iq2_xxs, 8, {8, 2, 0, 8, 8, 64}, .factors = {32, 9, 4, 4, 64, 0},
+               .signs = {8, 6, 0, 7, 7, 64}},
+    iq2_xs = {&codebook_iq2_xs, 8, {8, 2, 0, 9, 16, 0}, .factors = {16, 66, 0, 4, 4, 0},
+              .signs = {8, 3, 1, 7, 16, 0}},
+    iq2_s = {&codebook_iq2_s, 8, {8, 2, 0, 8, 8, 0}, {8, 66, 0, 2, 2, 0}, {16, 74, 0, 4, 4, 0},
+             .signs = {8, 34, 0, 8, 8, 0}},
+    iq3_xxs = {&codebook_iq3_xxs, 4, {4, 2, 0, 8, 8, 0}, .factors = {32, 69, 4, 4, 32, 0},
+               .signs = {8, 66, 0, 7, 7, 32}},
+    iq3_s = {&codebook_iq3_s, 1, {4, 2, 0, 8, 8, 0}, {4, 66, 0, 1, 1, 0}, {32, 106, 0, 4, 4, 0},
+             .signs = {8, 74, 0, 8, 8, 0}};
+
 static const Format formats[] = {
     {"gguf:q1_0", 128, 18, 0, .codes = {.low = {2, 1, 1}}, .values = signs},
     {"gguf:q2_0", 64, 18, 0, .codes = {{2, 2, 1}, .zero = 1}},
@@ -56,6 +94,13 @@ static const Format formats[] = {
     {"gguf:q6_k", 256, 210, 208, {{0, 4, 64}, {128, 2, 32}, 32}, 16,
      .factors = {.low = {192, 8, 1}}},
     {"gguf:q8_k", 256, 292, 0, {.low = {4, 8, 1}}, .scale = SCALE_F32},
+    {"gguf:iq1_s", 256, 50, .vectors = &iq1_s},
+    {"gguf:iq1_m", 256, 56, .vectors = &iq1_m},
+    {"gguf:iq2_xxs", 256, 66, .vectors = &iq2_xxs},
+    {"gguf:iq2_xs", 256, 74, .vectors = &iq2_xs},
+    {"gguf:iq2_s", 256, 82, .vectors = &iq2_s},
+    {"gguf:iq3_xxs", 256, 98, .vectors = &iq3_xxs},
+    {"gguf:iq3_s", 256, 110, .vectors = &iq3_s},
     {"gguf:iq4_nl", 32, 18, 0, {.low = {2, 4, 16}}, .values = nonlinear},
     {"gguf:iq4_xs", 256, 136, 0, {.low = {8, 4, 16}}, 32, {{4, 4, 1}, {2, 2, 1}, 32},
      .values = nonlinear},
@@ -140,14 +185,19 @@ static Value *ternary_code(Block block, Dim i)
     return with_number(b, ARITH_SUB, with_number(b, ARITH_SHR, tripled, 8), 1);
 }
 
+static Value *float_from_bits(Builder *b, Value *bits, Elem elem)
+{
+    bits = elem == ELEM_F16 ? arith_cast(b, bits, ELEM_U16) : bits;
+    return arith_cast(b, arith_bitcast(b, bits, elem), ELEM_F32);
+}
+
 static Value *float_at(Block block, int start, Elem elem)
 {
     Builder *b = block.b;
     Value *bits = byte_at(block, dim_const(b->ctx, start));
     for (int i = 1; i < elem_size(elem); i++)
         bits = joined(b, bits, 8 * i, byte_at(block, dim_const(b->ctx, start + i)));
-    bits = elem == ELEM_F16 ? arith_cast(b, bits, ELEM_U16) : bits;
-    return arith_cast(b, arith_bitcast(b, bits, elem), ELEM_F32);
+    return float_from_bits(b, bits, elem);
 }
 
 /* The scales of the doubled codes are halved. Neither has a NaN: that of E4M3 counts as 0. */
@@ -162,8 +212,7 @@ static Value *scale_of(Block block, const Format *format, Dim i)
         Value *is_nan = with_number(b, ARITH_EQ, byte, INT8_MAX);
         Value *bits = with_number(b, ARITH_SHL, with_number(b, ARITH_AND, byte, INT8_MAX), 7);
         bits = arith_select(b, is_nan, arith_int(b, bits->type, 0), bits);
-        Value *small = arith_bitcast(b, arith_cast(b, bits, ELEM_U16), ELEM_F16);
-        return scale_by(b, arith_cast(b, small, ELEM_F32), 128);
+        return scale_by(b, float_from_bits(b, bits, ELEM_F16), 128);
     }
     Value *exponent = with_number(b, ARITH_ADD, arith_cast(b, byte, ELEM_I64), 1023 - 128);
     return arith_cast(b, arith_bitcast(b, with_number(b, ARITH_SHL, exponent, 52), ELEM_F64),
@@ -197,6 +246,71 @@ static Value *decode(Block block, const Format *format, Value *values, Dim i)
     Value *minimum = quirk == SIX_BIT_GROUPS ? six_bits(block, 1, j)
                                              : number_at(block, format->factors, dim_addc(j, 16));
     return arith_binary(b, ARITH_SUB, element, times(b, offset, minimum));
+}
+
+/* The number that serves element `i`. It may begin in one byte and end in the next. */
+static Value *field_at(Block block, Field field, Dim i)
+{
+    Builder *b = block.b;
+    Dim j = dim_divc(i, field.per), place = dim_mulc(field.word ? dim_modc(j, 4) : j, field.step);
+    place = dim_add(place, dim_mulc(dim_divc(j, 4), field.word));
+    place = dim_addc(place, 8 * field.byte + field.bit);
+    Dim shift = dim_modc(place, 8);
+    Value *bits = byte_at(block, dim_divc(place, 8));
+    if (shift->high + field.bits > 8)
+        bits = joined(b, bits, 8, byte_at(block, dim_divc(dim_addc(place, field.bits - 1), 8)));
+    return with_number(b, ARITH_AND, with_size(b, ARITH_SHR, bits, shift), (1 << field.bits) - 1);
+}
+
+/* 1 if element `i` is negated, and otherwise 0. */
+static Value *sign_bit(Block block, Field field, Dim i)
+{
+    Builder *b = block.b;
+    Value *bits = field_at(block, field, i);
+    if (field.bits < 8) {
+        Value *parity = bits;
+        for (int half = 4; half; half /= 2)
+            parity = arith_binary(b, ARITH_XOR, parity, with_number(b, ARITH_SHR, parity, half));
+        bits = joined(b, bits, 7, parity);
+    }
+    return with_number(b, ARITH_AND, with_size(b, ARITH_SHR, bits, dim_modc(i, 8)), 1);
+}
+
+/* `size`, or its negative if `bit` is 1. */
+static Value *signed_by(Builder *b, Value *bit, double size)
+{
+    Value *drop = scale_by(b, arith_cast(b, bit, ELEM_F32), -2 * size);
+    return with_number(b, ARITH_ADD, drop, size);
+}
+
+static Value *vector_scale(Block block, Field nibbles)
+{
+    Builder *b = block.b;
+    if (!nibbles.bits)
+        return float_at(block, 0, ELEM_F16);
+    Value *bits = field_at(block, nibbles, dim_const(b->ctx, 0));
+    for (int k = 1; k < 4; k++)
+        bits = joined(b, bits, 4 * k, field_at(block, nibbles, dim_const(b->ctx, k)));
+    return float_from_bits(b, bits, ELEM_F16);
+}
+
+/* No product has more bits than an f32, so their order is free. */
+static Value *decode_vector(Block block, const Vectors *v, Value *book, Dim i)
+{
+    Builder *b = block.b;
+    Value *entry = field_at(block, v->low, i);
+    if (v->high.bits)
+        entry = joined(b, entry, v->low.bits, field_at(block, v->high, i));
+    Value *x =
+        load_along(b, book, SHAPE(i, dim_modc(i, v->low.per)), 0, arith_cast(b, entry, ELEM_I64));
+    x = v->signs.bits
+            ? arith_binary(b, ARITH_MUL, x, signed_by(b, sign_bit(block, v->signs, i), 1))
+            : arith_binary(b, ARITH_ADD, x, signed_by(b, field_at(block, v->eighths, i), 0.125));
+    x = times(
+        b, x,
+        with_number(b, ARITH_OR, with_number(b, ARITH_SHL, field_at(block, v->factors, i), 1), 1));
+    return arith_binary(b, ARITH_MUL, x,
+                        scale_by(b, vector_scale(block, v->scale), 1.0 / v->divisor));
 }
 
 static const Format *find_format(const DequantizePackedOp *op)
@@ -233,9 +347,11 @@ Value *expand_dequantize_packed(Builder *b, const DequantizePackedOp *op)
     const Type *table = type_tensor(b->ctx, ELEM_F32, SHAPE(dim_const(b->ctx, MOST_VALUES)));
     Value *values =
         format->values ? build_constant(b, attr_tensor_copy(b->ctx, table, format->values)) : NULL;
+    Value *book = format->vectors ? build_codebook(b, format->vectors->book) : NULL;
     Space y = generate_begin(b, SHAPE(count, dim_const(b->ctx, format->elements)));
     Block block = {b, op->x, dim_mulc(y.index.at[0], format->bytes)};
-    Value *element =
-        arith_cast(b, decode(block, format, values, y.index.at[1]), (Elem)op->output_dtype);
+    Value *element = book ? decode_vector(block, format->vectors, book, y.index.at[1])
+                          : decode(block, format, values, y.index.at[1]);
+    element = arith_cast(b, element, (Elem)op->output_dtype);
     return reshaped(b, generate_end(b, y, element), op_index(op->op, "shape"));
 }
