@@ -112,3 +112,10 @@ void staged_file_abandon(StagedFile *file)
     free(file->destination);
     *file = (StagedFile){0};
 }
+
+bool paths_are_one_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return !stat(first, &a) && !stat(second, &b) && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}

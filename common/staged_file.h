@@ -27,4 +27,7 @@ bool staged_file_commit(StagedFile *file, ErrorText *error);
 /* Does nothing to a zeroed or finished file. */
 void staged_file_abandon(StagedFile *file);
 
+/* Whether both lead to the same regular file. */
+bool paths_are_one_file(const char *first, const char *second);
+
 #endif

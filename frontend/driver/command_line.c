@@ -3,6 +3,7 @@
 #include "frontend/driver/command_line.h"
 
 #include "common/nearest.h"
+#include "common/staged_file.h"
 #include "frontend/driver/files.h"
 #include "frontend/driver/pipeline.h"
 #include "runtime/cli/flags.h"
@@ -28,6 +29,8 @@ typedef enum Flag {
     FLAG_SHAPE,
     FLAG_BIND,
     FLAG_MUTABLE_INITIALIZERS,
+    FLAG_FREEZE_INITIALIZERS,
+    FLAG_EXTERNAL_DATA,
     FLAG_REPORT,
     FLAG_PASSES,
     FLAG_LIST_PASSES,
@@ -49,7 +52,8 @@ typedef enum Flag {
 } Flag;
 
 static const CliFlag flags[] = {
-    [FLAG_OUTPUT] = {"o", "FILE", .help = "Write .gopt (an engine), .o, .gir, .ll, .s or .ptx"},
+    [FLAG_OUTPUT] = {"o", "FILE",
+                     .help = "Write .gopt (an engine), .onnx, .o, .gir, .ll, .s or .ptx"},
     [FLAG_EMIT] = {"emit", "STAGE", .help = "Stop at graph, tile, loop, llvm or asm, and print"},
     [FLAG_ASSEMBLY] = {"S", .help = "The same as -emit=asm"},
     [FLAG_EMIT_LLVM] = {"emit-llvm", .help = "The same as -emit=llvm"},
@@ -73,6 +77,9 @@ static const CliFlag flags[] = {
     [FLAG_BIND] = {"bind", "INPUT=FILE.npy", .help = "Make an input a constant"},
     [FLAG_MUTABLE_INITIALIZERS] = {"mutable-initializers",
                                    .help = "Keep the inputs that have an initializer"},
+    [FLAG_FREEZE_INITIALIZERS] = {"freeze-initializers",
+                                  .help = "Make them constants, in an ONNX file too"},
+    [FLAG_EXTERNAL_DATA] = {"external-data", .help = "Put an ONNX file's weights in FILE.data"},
     [FLAG_REPORT] = {"report", .help = "Print the operators, kernels, memory and compile time"},
     [FLAG_PASSES] = {"passes", "A,B", "Run just these passes, or none, and print the IR", true},
     [FLAG_LIST_PASSES] = {"list-passes", .help = "List the passes"},
@@ -104,6 +111,7 @@ static const struct {
     [PRODUCT_LOOP] = {"loop", ".gir"},   [PRODUCT_IR] = {NULL, ".gir"},
     [PRODUCT_LLVM] = {"llvm", ".ll"},    [PRODUCT_ASSEMBLY] = {"asm", ".s"},
     [PRODUCT_OBJECT] = {NULL, ".o"},     [PRODUCT_ENGINE] = {NULL, ".gopt"},
+    [PRODUCT_ONNX] = {NULL, ".onnx"},
 };
 
 typedef struct Reading {
@@ -111,7 +119,7 @@ typedef struct Reading {
     CommandLine *line;
     CompileOptions *options;
     ErrorText *error;
-    bool has_stage;
+    bool has_stage, has_initializers_flag;
 } Reading;
 
 static bool refuse_name(Reading *r, const char *kind, const NearestName *nearest,
@@ -327,7 +335,12 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     case FLAG_DIM: return read_pairs(r, flag, value, read_size);
     case FLAG_SHAPE: return read_pairs(r, flag, value, read_shape);
     case FLAG_BIND: return read_binding(r, value);
-    case FLAG_MUTABLE_INITIALIZERS: options->import.mutable_initializers = true; break;
+    case FLAG_MUTABLE_INITIALIZERS:
+    case FLAG_FREEZE_INITIALIZERS:
+        options->import.mutable_initializers = flag == FLAG_MUTABLE_INITIALIZERS;
+        r->has_initializers_flag = true;
+        break;
+    case FLAG_EXTERNAL_DATA: options->export.external_data = true; break;
     case FLAG_REPORT: options->report = true; break;
     case FLAG_PASSES: options->has_passes = true; return read_passes(r, value, &options->passes);
     case FLAG_LIST_PASSES: r->line->action = ACTION_LIST_PASSES; break;
@@ -371,11 +384,12 @@ static bool choose_product(Reading *r)
                               stage ? "-emit=" : "-c", stage ? stage : "",
                               products[options->product].extension, options->output);
     }
-    bool is_text = options->product < PRODUCT_OBJECT && strcmp(extension, ".onnx") != 0;
+    bool is_text = options->product < PRODUCT_OBJECT;
     return is_text || (options->product == PRODUCT_ENGINE && path_is_device(options->output)) ||
-           error_text_set(r->error,
-                          "cannot write '%s': -o takes a .gopt, .o, .gir, .ll, .s or .ptx file",
-                          options->output);
+           error_text_set(
+               r->error,
+               "cannot write '%s': -o takes a .gopt, .onnx, .o, .gir, .ll, .s or .ptx file",
+               options->output);
 }
 
 static const char *default_name(Reading *r)
@@ -384,6 +398,22 @@ static const char *default_name(Reading *r)
     const char *name = !strcmp(input, "-") ? "a" : slash ? slash + 1 : input;
     return arena_printf(r->arena, "%.*s%s", (int)(path_extension(name) - name), name,
                         products[r->options->product].extension);
+}
+
+/* An ONNX file keeps the model's interface, is the same on every machine, and may replace the
+ * input. */
+static bool settle_export(Reading *r)
+{
+    CompileOptions *options = r->options;
+    if (options->targets.count || options->host || options->pass.precision || options->max_memory ||
+        options->pass.no_fallback || options->report)
+        return error_text_set(r->error,
+                              "-target, -host, -precision, -max-memory, -fno-fallback and "
+                              "-report are for engines, but -o names an ONNX file");
+    options->import.for_export = true;
+    options->import.mutable_initializers |= !r->has_initializers_flag;
+    options->export.sizes_fixed = options->sizes.count || options->inputs.count;
+    return true;
 }
 
 static bool choose_output(Reading *r)
@@ -407,6 +437,10 @@ static bool choose_output(Reading *r)
                               "-split-input-file prints several results, so it takes no -o");
     if (options->output && !choose_product(r))
         return false;
+    if (options->product == PRODUCT_ONNX)
+        return settle_export(r);
+    if (options->export.external_data)
+        return error_text_set(r->error, "-external-data is for ONNX files; name one with -o");
     if (options->targets.count > 1 && options->product != PRODUCT_ENGINE)
         return error_text_set(r->error, "-target: only an engine can have several targets");
     if (options->product == PRODUCT_OBJECT && to_standard_output)
@@ -447,7 +481,8 @@ bool command_line_read(char **words, Arena *arena, CommandLine *line, ErrorText 
 void command_line_print_help(FILE *out)
 {
     fputs("usage: gopt [flags] INPUT\n\n"
-          "Compiles an ONNX model into an engine for gopt-run and the runtime library.\n"
+          "Compiles an ONNX model into an engine for gopt-run and the runtime library,\n"
+          "or simplifies it if -o names an .onnx file.\n"
           "INPUT is an .onnx file, text IR in a .gir file, or - for text IR on standard input.\n\n",
           out);
     cli_print_flags(out, flags, COUNT_OF(flags));

@@ -78,6 +78,8 @@ static bool choose_host(Module *module, const Target *wanted)
 static Level last_level(const Compilation *c)
 {
     Product product = c->options->product;
+    if (product == PRODUCT_ONNX)
+        return LEVEL_GRAPH;
     if (product == PRODUCT_IR)
         return module_level(c->module);
     return product < PRODUCT_IR ? (Level)product : LEVEL_LOOP;
@@ -104,9 +106,12 @@ static bool choose_passes(const Compilation *c, PassList *passes)
         return diag_error(&c->ctx->diag, c->module->op->loc,
                           "this module is at the %s level, which comes after the %s level",
                           level_name(first), level_name(last));
-    *passes = c->options->has_passes
-                  ? passes_on_request(c)
-                  : pipeline_between(c->arena, first, last, c->options->pass.optimization);
+    if (c->options->has_passes)
+        *passes = passes_on_request(c);
+    else if (c->options->product == PRODUCT_ONNX)
+        *passes = pipeline_for_export(c->arena, c->options->pass.optimization);
+    else
+        *passes = pipeline_between(c->arena, first, last, c->options->pass.optimization);
     for (int i = 0; i < passes->count; i++)
         if (passes->at[i]->lowers)
             return require_ranked_inputs(c->module);
@@ -196,8 +201,23 @@ static bool write_code(const Compilation *c, Text *text)
     }
 }
 
+static bool write_onnx(Compilation *c)
+{
+    if (module_level(c->module) != LEVEL_GRAPH)
+        return diag_error(
+            &c->ctx->diag, c->module->op->loc,
+            "ONNX is written from the graph level, but the passes end at the %s level",
+            level_name(module_level(c->module)));
+    monitor_begin_phase(&c->monitor, "write");
+    bool fine = onnx_export(c->module, c->options->output, c->options->export);
+    monitor_end_phase(&c->monitor);
+    return fine;
+}
+
 static bool write_product(Compilation *c)
 {
+    if (c->options->product == PRODUCT_ONNX)
+        return write_onnx(c);
     bool is_ir = c->options->product <= PRODUCT_IR;
     Text text = {0};
     monitor_begin_phase(&c->monitor, is_ir ? "print" : "generate code");

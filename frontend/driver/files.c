@@ -19,13 +19,6 @@ bool path_is_device(const char *path)
     return !stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-bool paths_are_one_file(const char *first, const char *second)
-{
-    struct stat a, b;
-    return !stat(first, &a) && !stat(second, &b) && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static bool starts_like_text_ir(const char *path)
 {
     char word[8] = "";

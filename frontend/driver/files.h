@@ -9,7 +9,6 @@
 const char *path_extension(const char *path);
 /* Whether it is there, and neither a regular file nor a folder: /dev/null, say. */
 bool path_is_device(const char *path);
-bool paths_are_one_file(const char *first, const char *second);
 
 /* Whether the input is text IR and not an ONNX model: by its extension, or else by how it starts.
  */

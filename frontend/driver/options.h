@@ -2,6 +2,7 @@
 #ifndef GOPT_FRONTEND_DRIVER_OPTIONS_H
 #define GOPT_FRONTEND_DRIVER_OPTIONS_H
 
+#include "frontend/onnx/export.h"
 #include "frontend/onnx/import.h"
 #include "ir/pass.h"
 #include "lowering/target.h"
@@ -14,6 +15,7 @@ typedef enum Product {
     PRODUCT_TILE = LEVEL_TILE,
     PRODUCT_LOOP = LEVEL_LOOP,
     PRODUCT_IR, /* at whichever level the module is */
+    PRODUCT_ONNX,
     PRODUCT_LLVM,
     PRODUCT_ASSEMBLY,
     PRODUCT_OBJECT,
@@ -42,6 +44,7 @@ typedef struct CompileOptions {
     const Target *host; /* of a GPU; NULL keeps the module's own, or takes the baseline */
     int64_t max_memory; /* 0 for no limit */
     ImportOptions import;
+    ExportOptions export;
     PassOptions pass;
 
     VEC(FixedSize) sizes;

@@ -57,6 +57,16 @@ static const Step steps[] = {
     {&pass_cse, 0},
     {&pass_dce, 0},
 };
+
+/* For an ONNX file, which holds nothing that only gopt's engines need. */
+static const Step export_steps[] = {
+    {&pass_infer_shapes, 0},
+    {&pass_fold_constants, 1},
+    {&pass_cse, 1},
+    {&pass_canonicalize, 1},
+    {&pass_fold_constants, 1},
+    {&pass_cse, 1},
+};
 // clang-format on
 
 bool pass_list_has(PassList list, const Pass *pass)
@@ -73,6 +83,18 @@ PassList pipeline_all_passes(Arena *arena)
     for (int i = 0; i < COUNT_OF(steps); i++)
         if (!pass_list_has(list, steps[i].pass))
             VEC_PUSH(arena, &list, steps[i].pass);
+    for (int i = 0; i < COUNT_OF(export_steps); i++)
+        if (!pass_list_has(list, export_steps[i].pass))
+            VEC_PUSH(arena, &list, export_steps[i].pass);
+    return list;
+}
+
+PassList pipeline_for_export(Arena *arena, int optimization)
+{
+    PassList list = {0};
+    for (int i = 0; i < COUNT_OF(export_steps); i++)
+        if (optimization >= export_steps[i].least_optimization)
+            VEC_PUSH(arena, &list, export_steps[i].pass);
     return list;
 }
 

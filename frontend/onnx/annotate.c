@@ -203,8 +203,9 @@ void annotate_node(Importer *im, Op *op, const NodeProto *node)
     NodeProto rest = {.overload = *or_empty(node->overload) ? node->overload : NULL,
                       .n_device_configurations = node->n_device_configurations,
                       .device_configurations = node->device_configurations};
+    bool unnamed = !*or_empty(node->name), seems_so = unnamed || strstr(node->name, UNNAMED_MARK);
     annotate(op,
-             ATTRS({"onnx.unnamed", number(im, !*or_empty(node->name))},
+             ATTRS({"onnx.unnamed", seems_so ? attr_int(im->ctx, unnamed) : NULL},
                    {"onnx.doc", string(im, node->doc_string)},
                    {"onnx.metadata", metadata(im, node->n_metadata_props, node->metadata_props)},
                    {"onnx.attribute_docs", attribute_docs(im, node)},

@@ -29,18 +29,24 @@ static void budget_free(void *user, void *memory)
     (void)memory;
 }
 
-static ModelProto *unpack(Importer *im, const Text *slim)
+ProtobufCMessage *message_decode(Diag *diag, Loc loc, Arena *arena,
+                                 const ProtobufCMessageDescriptor *type, Bytes bytes)
 {
-    Budget budget = {&im->scratch, FREE_ALLOWANCE + ALLOWANCE_PER_BYTE * slim->length, false};
+    Text slim = {0};
+    bool sound = wire_slim(diag, loc, type, bytes, &slim);
+    Budget budget = {arena, FREE_ALLOWANCE + ALLOWANCE_PER_BYTE * slim.length, false};
     ProtobufCAllocator allocator = {budget_alloc, budget_free, &budget};
-    ModelProto *model = onnx__model_proto__unpack(&allocator, slim->length, (uint8_t *)slim->data);
-    if (model)
-        wire_resolve(&model->base);
-    else if (budget.exceeded)
-        import_error(im, "decoding takes far more memory than any real model of this size needs");
-    else
-        import_error(im, "not an ONNX model, or a damaged one");
-    return model;
+    ProtobufCMessage *message =
+        sound ? protobuf_c_message_unpack(type, &allocator, slim.length, (uint8_t *)slim.data)
+              : NULL;
+    text_release(&slim);
+    wire_resolve(message);
+    if (budget.exceeded)
+        diag_error(diag, loc,
+                   "decoding takes far more memory than any real model of this size needs");
+    else if (sound && !message)
+        diag_error(diag, loc, "not an ONNX model, or a damaged one");
+    return message;
 }
 
 ModelProto *model_decode(Importer *im)
@@ -56,9 +62,6 @@ ModelProto *model_decode(Importer *im)
         import_error(im, "not an ONNX model: the file is %s", format);
         return NULL;
     }
-    Text slim = {0};
-    bool sound = wire_slim(&im->ctx->diag, im->file, &onnx__model_proto__descriptor, file, &slim);
-    ModelProto *model = sound ? unpack(im, &slim) : NULL;
-    text_release(&slim);
-    return model;
+    return (ModelProto *)message_decode(&im->ctx->diag, im->file, &im->scratch,
+                                        &onnx__model_proto__descriptor, file);
 }

@@ -69,6 +69,7 @@ static const Bytes *data_file(Importer *im, const char *location)
         return NULL;
     }
     map_put(&im->data_files, path, contents);
+    VEC_PUSH(&im->scratch, &im->paths, attr_string(im->ctx, path));
     return contents;
 }
 

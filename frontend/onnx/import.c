@@ -161,6 +161,8 @@ static bool import_model(Importer *im, Module *module, ModelProto *model)
         names[i] = attr_string(im->ctx, outputs.at[i]->name);
     op_set_attr(im->b.region->owner, "outputs", attr_list(im->ctx, outputs.count, names));
     annotate_module(im, module->op, model);
+    if (im->options.for_export)
+        op_set_attr(module->op, "onnx.files", attr_list(im->ctx, im->paths.count, im->paths.at));
     annotate_function(im, im->b.region->owner, graph);
     return true;
 }
@@ -170,6 +172,7 @@ Module *onnx_import(Context *ctx, const char *path, ImportOptions options)
     Importer im = {.ctx = ctx, .path = path, .options = options};
     im.file = im.place = loc_file(&ctx->arena, intern(ctx, path), 0, 0);
     im.data_files.arena = im.node_opsets.arena = &im.scratch;
+    VEC_PUSH(&im.scratch, &im.paths, attr_string(ctx, path));
     ModelProto *model = model_decode(&im);
     Module *module = model ? module_create(ctx, im.file) : NULL;
     if (module && !import_model(&im, module, model)) {

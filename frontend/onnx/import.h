@@ -7,6 +7,7 @@
 
 typedef struct ImportOptions {
     bool mutable_initializers; /* an input that has an initializer stays an input */
+    bool for_export;           /* a node that gopt cannot read is kept, as an Opaque */
 } ImportOptions;
 
 /* A module with the one function "main", or NULL after a diagnostic. Only inputs and constants have

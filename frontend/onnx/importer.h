@@ -20,6 +20,8 @@ typedef Onnx__TypeProto__Tensor TensorTypeProto;
 typedef Onnx__ValueInfoProto ValueInfoProto;
 
 #define DEFAULT_DOMAIN "ai.onnx"
+/* The location of a node without a name is its operator, this, and its first output. */
+#define UNNAMED_MARK " -> "
 
 /* What a name stands for. */
 typedef struct Definition {
@@ -62,12 +64,13 @@ typedef struct Importer {
     const char *path;
     ImportOptions options;
     Loc file;
-    Loc place;           /* where errors are reported: the file, or the node in hand */
-    const char *subject; /* what they are about, such as `initializer "w"`, or NULL */
-    int64_t opset;       /* of the default domain; 0 if the model names none */
-    Map node_opsets;     /* the same for a NodeProto from a function, which names its own */
-    Scope *scope;        /* the graph in hand */
-    Map data_files;      /* Bytes, by interned path */
+    Loc place;               /* where errors are reported: the file, or the node in hand */
+    const char *subject;     /* what they are about, such as `initializer "w"`, or NULL */
+    int64_t opset;           /* of the default domain; 0 if the model names none */
+    Map node_opsets;         /* the same for a NodeProto from a function, which names its own */
+    Scope *scope;            /* the graph in hand */
+    Map data_files;          /* Bytes, by interned path */
+    VEC(const Attr *) paths; /* of the model, and then of those */
     Builder b;
 } Importer;
 
@@ -110,6 +113,9 @@ bool subgraph_import(Importer *im, Scope *scope, Region *region);
 
 /* The model lives in the scratch arena, apart from its `bytes` fields, which lie in the file. */
 ModelProto *model_decode(Importer *im);
+/* Any message, likewise. */
+ProtobufCMessage *message_decode(Diag *diag, Loc loc, Arena *arena,
+                                 const ProtobufCMessageDescriptor *type, Bytes bytes);
 
 /* functions.c */
 

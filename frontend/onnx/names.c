@@ -157,7 +157,7 @@ Loc node_loc(Importer *im, const NodeProto *proto)
 {
     const char *name = or_empty(proto->name);
     if (!*name)
-        name = arena_printf(&im->scratch, "%s -> %s", or_empty(proto->op_type),
+        name = arena_printf(&im->scratch, "%s" UNNAMED_MARK "%s", or_empty(proto->op_type),
                             proto->n_output ? proto->output[0] : "");
     return loc_node(&im->ctx->arena, intern(im->ctx, name));
 }

@@ -2,6 +2,9 @@
  * imported with no change here. An operator that is not in the table becomes graph.Opaque. */
 #include "frontend/onnx/importer.h"
 
+#include "ir/rules/rewrite.h"
+#include "ir/verifier.h"
+
 /* NULL unless the table has that operator. Its rows with neither `since` nor `domain` are gopt's.
  */
 static const OpDef *find_operator(Importer *im, const NodeProto *proto)
@@ -159,6 +162,24 @@ static Op *import_operator(Importer *im, const Node *node, const OpDef *def)
     return op && regions_import(im, node, op) ? op : NULL;
 }
 
+/* What gopt cannot read may be a mode that it lacks, or come from a later opset. */
+static Op *import_or_keep(Importer *im, const Node *node, const OpDef *def)
+{
+    if (!im->options.for_export || def->region_count)
+        return import_operator(im, node, def);
+    Muffle muffle;
+    muffle_begin(&muffle, im->ctx, &im->scratch);
+    Op *op = import_operator(im, node, def);
+    bool fine = op && verify_against_descriptor(op);
+    muffle_end(&muffle, im->ctx);
+    if (fine)
+        return op;
+    if (op)
+        op_erase(op);
+    diag_warning(&im->ctx->diag, node->loc, "it is left as it is: %s", muffle.message);
+    return import_opaque(im, node);
+}
+
 static Op *import_constant(Importer *im, const Node *node)
 {
     const Attr *tensor = constant_import(im, node->proto);
@@ -220,7 +241,7 @@ bool node_import(Importer *im, const Node *node)
     bool constant = is_default_domain(proto->domain) && !strcmp(proto->op_type, "Constant");
     Op *op = foreign_node(proto) ? import_opaque(im, node)
              : constant          ? import_constant(im, node)
-             : def               ? import_operator(im, node, def)
+             : def               ? import_or_keep(im, node, def)
                                  : import_opaque(im, node);
     if (!op)
         return false;

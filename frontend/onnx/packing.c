@@ -42,3 +42,21 @@ const Attr *unpack_tensor(Context *ctx, const Type *type, const uint8_t *bytes)
     unpack(&from, elements);
     return attr_tensor_copy(ctx, type, elements);
 }
+
+size_t pack_elements(Elem elem, const uint8_t *elements, size_t count, uint8_t *bytes)
+{
+    size_t size = 0;
+    unsigned queue = 0;
+    int held = 0, bits = elem_bits(elem);
+    for (size_t i = 0; i < count; i++) {
+        queue |= (elements[i] & ((1U << bits) - 1)) << held;
+        if ((held += bits) >= 8) {
+            bytes[size++] = (uint8_t)queue;
+            queue >>= 8;
+            held -= 8;
+        }
+    }
+    if (held)
+        bytes[size++] = (uint8_t)queue;
+    return size;
+}

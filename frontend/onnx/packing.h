@@ -16,4 +16,7 @@ size_t packed_size(Context *ctx, const Type *type);
  * lazy. */
 const Attr *unpack_tensor(Context *ctx, const Type *type, const uint8_t *bytes);
 
+/* Packs `count` elements into `bytes`, and returns how many of those that took. */
+size_t pack_elements(Elem elem, const uint8_t *elements, size_t count, uint8_t *bytes);
+
 #endif

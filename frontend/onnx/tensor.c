@@ -152,12 +152,13 @@ const Attr *tensor_import(Importer *im, const TensorProto *tensor)
         return NULL;
     }
     Bytes data = {tensor->raw_data.data, tensor->raw_data.len};
-    if (tensor->data_location != ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
-        return data.size ? from_bytes(im, type, data) : from_typed_field(im, type, tensor);
-    if (!external_data(im, tensor, packed_size(im->ctx, type), &data))
+    bool is_external = tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL;
+    if (!is_external && !data.size)
+        return from_typed_field(im, type, tensor);
+    if (is_external && !external_data(im, tensor, packed_size(im->ctx, type), &data))
         return NULL;
     const Attr *mapped = from_bytes(im, type, data);
-    if (mapped)
+    if (mapped && (is_external || im->options.for_export)) /* which reads each weight once */
         blob_note_mapping(mapped->blob, data.at);
     return mapped;
 }

@@ -1,0 +1,102 @@
+/* The course of an export: prepare the graph, name its parts, and put the model around it. */
+#include "frontend/onnx/exporter.h"
+
+/* For a module that did not come from a model. */
+enum { DEFAULT_OPSET = 23, DEFAULT_IR_VERSION = 11 };
+
+static void plain_forms(Exporter *ex)
+{
+    FOR_NESTED_OPS(op, ex->func) {
+        if (!is_node(op) || op_is(op, GRAPH_OPAQUE))
+            continue;
+        for (int i = 0; i < op->def->attr_count; i++) {
+            const AttrDef *def = &op->def->attrs[i];
+            if (op_attr(op, def->name) == attr_def_default(ex->ctx, def))
+                op_set_attr(op, def->name, NULL);
+        }
+    }
+}
+
+static void require_opset(Exporter *ex, const char *domain, int64_t version)
+{
+    Op *module = ex->module->op;
+    const Attr *opsets = kept(module->attrs, "onnx.opsets", ATTR_DICT);
+    if (!kept(opsets, domain, ATTR_INT))
+        op_set_attr(module, "onnx.opsets",
+                    attr_with(ex->ctx, opsets, domain, attr_int(ex->ctx, version)));
+}
+
+/* Some tools use ONNX Runtime's operators without importing their domain. */
+static void require_versions(Exporter *ex)
+{
+    Op *module = ex->module->op;
+    if (!kept(module->attrs, "onnx.ir_version", ATTR_INT))
+        op_set_attr(module, "onnx.ir_version", attr_int(ex->ctx, DEFAULT_IR_VERSION));
+    if (op_int(module, "onnx.ir_version") < 3) /* the first that has opsets */
+        require_opset(ex, DEFAULT_DOMAIN, 1);
+    if (!attr_entries(kept(module->attrs, "onnx.opsets", ATTR_DICT)).count)
+        require_opset(ex, DEFAULT_DOMAIN, DEFAULT_OPSET);
+    FOR_NESTED_OPS(op, ex->func) {
+        if (is_node(op) && *node_domain(op))
+            require_opset(ex, node_domain(op), 1);
+        else if (is_node(op))
+            require_opset(ex, DEFAULT_DOMAIN, DEFAULT_OPSET);
+    }
+}
+
+static void put_model_fields(Message model, const Op *module)
+{
+    put_int(model, "ir_version", op_int(module, "onnx.ir_version"));
+    put_kept_string(model, "producer_name", op_attr(module, "onnx.producer"));
+    put_kept_string(model, "producer_version", op_attr(module, "onnx.producer_version"));
+    put_kept_string(model, "domain", op_attr(module, "onnx.domain"));
+    put_kept_int(model, "model_version", op_attr(module, "onnx.model_version"));
+    put_kept_string(model, "doc_string", op_attr(module, "onnx.doc"));
+    NamedAttrs opsets = attr_entries(op_attr(module, "onnx.opsets"));
+    for (int i = 0; i < opsets.count && op_int(module, "onnx.ir_version") >= 3; i++) {
+        Message opset = message_begin(model, "opset_import");
+        put_string(opset, "domain", is_default_domain(opsets.at[i].name) ? "" : opsets.at[i].name);
+        put_kept_int(opset, "version", opsets.at[i].value);
+        message_end(opset);
+    }
+    put_kept_metadata(model, op_attr(module, "onnx.metadata"));
+    put_kept_fields(model, op_attr(module, "onnx.rest"));
+}
+
+static bool export_module(Exporter *ex, Text *out, const char *path)
+{
+    const Op *module = ex->module->op;
+    if (!ex->func || ex->func->next)
+        return diag_error(&ex->ctx->diag, module->loc,
+                          "an ONNX file holds one graph, so the module must have one function");
+    if (op_attr(module, "onnx.training_info"))
+        diag_warning(
+            &ex->ctx->diag, module->loc,
+            "`training_info` is left out, since the weights that it updates may be folded");
+    if (!export_prepare(ex))
+        return false;
+    require_versions(ex);
+    plain_forms(ex); /* spell_for_opset goes here */
+    export_name_all(ex);
+    find_named_symbols(ex);
+
+    Message model = {&onnx__model_proto__descriptor, .out = out};
+    put_model_fields(model, module);
+    Message graph = message_begin(model, "graph");
+    return put_graph(ex, graph, &ex->func->regions[0], ex->func->attrs) &&
+           write_model(ex, graph, path);
+}
+
+bool onnx_export(Module *module, const char *path, ExportOptions options)
+{
+    Exporter ex = {module->ctx, .module = module, .func = module_body(module)->first,
+                   .options = options};
+    Map empty = {.arena = &ex.scratch};
+    ex.values = ex.nodes = (Names){empty, empty, empty};
+    ex.symbols = empty;
+    Text out = {0};
+    bool fine = export_module(&ex, &out, path);
+    text_release(&out);
+    arena_release(&ex.scratch);
+    return fine;
+}

@@ -1,0 +1,112 @@
+/* In the IR an output is any value. In a file it is a name, and a value has only one. A subgraph's
+ * output must also come from one of its own nodes, or ONNX Runtime refuses it. An Identity makes up
+ * the difference. */
+#include "frontend/onnx/exporter.h"
+
+#include "dialects/graph/control.h"
+#include "dialects/graph/expansion.h"
+#include "ir/cleanup.h"
+
+static Value *build_before(Exporter *ex, Op *user, int code, const Type *type, Values operands)
+{
+    Builder b = builder_before(&ex->module->arena, user);
+    b.loc = NULL;
+    return build_value(&b, code, type, operands, NO_ATTRS);
+}
+
+static void copy_operand(Exporter *ex, Op *user, int number)
+{
+    Value *x = op_operand(user, number);
+    op_set_operand(user, number, build_before(ex, user, GRAPH_IDENTITY, x->type, VALUES(x)));
+}
+
+static void separate_yielded(Exporter *ex, const Region *region)
+{
+    Map seen = {.arena = &ex->scratch};
+    for (int i = 0; i < region->last->operand_count; i++) {
+        const Value *x = op_operand(region->last, i);
+        if (!x->op || x->op->parent != region || value_constant(x) || map_get(&seen, x))
+            copy_operand(ex, region->last, i);
+        map_put(&seen, x, x);
+    }
+}
+
+static bool separate_outputs(Exporter *ex)
+{
+    Region *body = &ex->func->regions[0];
+    Map named = {.arena = &ex->scratch}, by_name = named, sources = named;
+    for (int i = 0; i < body->arg_count; i++) {
+        const char *name = intern(ex->ctx, func_input_name(ex->func, i));
+        if (!*name || map_get(&by_name, name))
+            return op_error(ex->func, "each input needs a name of its own");
+        map_put(&named, &body->args[i], name);
+        map_put(&by_name, name, &body->args[i]);
+        map_put(&sources, name, &body->args[i]);
+    }
+    for (int i = 0; i < body->last->operand_count; i++) {
+        const char *name = intern(ex->ctx, func_output_name(ex->func, i));
+        const void *source = value_identity(op_operand(body->last, i));
+        Value *namesake = map_get(&by_name, name);
+        if (!*name || (namesake && map_get(&sources, name) != source))
+            return op_error(ex->func, "the output \"%s\" needs a name of its own", name);
+        if (namesake)
+            op_set_operand(body->last, i, namesake);
+        else if (map_get(&named, source))
+            copy_operand(ex, body->last, i);
+        map_put(&named, source, name);
+        map_put(&by_name, name, op_operand(body->last, i));
+        map_put(&sources, name, source);
+    }
+    return true;
+}
+
+static bool is_declared_list(const Op *loop)
+{
+    const Attr *inputs = kept(op_attr(loop, "onnx.body"), "onnx.inputs", ATTR_LIST);
+    const Attr *input =
+        inputs && inputs->count > ROUND_CONDITION ? inputs->items[ROUND_CONDITION] : NULL;
+    const Attr *shape = kept(kept(input, "type", ATTR_DICT), "shape", ATTR_LIST);
+    return shape && shape->count;
+}
+
+/* The region takes the condition as a scalar, and ONNX's checker wants the operand to match. */
+static void make_condition_scalar(Exporter *ex, Op *loop)
+{
+    Value *condition = op_operand(loop, LOOP_CONDITION);
+    if (!condition ||
+        (condition->type->kind == TYPE_TENSOR ? !value_rank(condition) : !is_declared_list(loop)))
+        return;
+    const Attr *tensor = value_constant(condition);
+    Builder b = builder_before(&ex->module->arena, loop);
+    op_set_operand(loop, LOOP_CONDITION,
+                   tensor ? build_constant(&b, attr_tensor_reshape(ex->ctx, tensor, (Shape){0}))
+                          : build_before(ex, loop, GRAPH_SQUEEZE,
+                                         type_tensor(ex->ctx, ELEM_BOOL, (Shape){0}),
+                                         VALUES(condition)));
+}
+
+/* A guard only repeats what makes one of the operators fail. */
+static void erase_guards(Region *region)
+{
+    FOR_OPS(op, region) {
+        for (int r = 0; r < op->region_count; r++)
+            erase_guards(&op->regions[r]);
+        if (op_is(op, BUILTIN_GUARD))
+            op_erase(op);
+    }
+}
+
+bool export_prepare(Exporter *ex)
+{
+    erase_guards(&ex->func->regions[0]);
+    remove_dead_code(ex->func);
+    FOR_NESTED_OPS(op, ex->func) {
+        if (is_node(op) && (!is_graph_op(op) || op_is(op, GRAPH_DIMS)))
+            return op_error(op, "ONNX has no such operator");
+        if (op_is(op, GRAPH_LOOP))
+            make_condition_scalar(ex, op);
+        for (int r = 0; r < op->region_count; r++)
+            separate_yielded(ex, &op->regions[r]);
+    }
+    return separate_outputs(ex);
+}
