@@ -7,7 +7,8 @@ static bool same_type(const void *member, const void *probe)
 {
     const Type *a = member, *b = probe;
     if (a->kind != b->kind || a->elem != b->elem || a->lanes != b->lanes ||
-        a->memory != b->memory || a->whole != b->whole || a->shape.rank != b->shape.rank)
+        a->memory != b->memory || a->whole != b->whole || a->wraps != b->wraps ||
+        a->shape.rank != b->shape.rank)
         return false;
     for (int d = 0; d < a->shape.rank; d++)
         if (a->shape.at[d] != b->shape.at[d] || a->layout.order[d] != b->layout.order[d])
@@ -43,14 +44,14 @@ const Type *type_unknown(Context *ctx)
 
 const Type *type_tensor(Context *ctx, Elem elem, Shape shape)
 {
-    return intern_type(
-        ctx, &(Type){TYPE_TENSOR, elem, 0, shape, layout_row_major(shape.rank), MEMORY_HOST, NULL});
+    return intern_type(ctx, &(Type){TYPE_TENSOR, elem, 0, shape, layout_row_major(shape.rank),
+                                    .memory = MEMORY_HOST});
 }
 
 const Type *type_with_layout(Context *ctx, const Type *tensor, Layout layout)
 {
     return intern_type(
-        ctx, &(Type){TYPE_TENSOR, tensor->elem, 0, tensor->shape, layout, MEMORY_HOST, NULL});
+        ctx, &(Type){TYPE_TENSOR, tensor->elem, 0, tensor->shape, layout, .memory = MEMORY_HOST});
 }
 
 const Type *type_within(Context *ctx, const Type *tensor, const Type *whole)
@@ -58,6 +59,14 @@ const Type *type_within(Context *ctx, const Type *tensor, const Type *whole)
     Type within = *tensor;
     within.whole = whole->whole ? whole->whole : whole;
     return intern_type(ctx, &within);
+}
+
+const Type *type_in_ring(Context *ctx, const Type *tensor, Shape shape)
+{
+    Type passing = *tensor;
+    passing.whole = type_with_layout(ctx, type_tensor(ctx, tensor->elem, shape), tensor->layout);
+    passing.wraps = true;
+    return intern_type(ctx, &passing);
 }
 
 const Type *type_scalar(Context *ctx, Elem elem)
@@ -72,8 +81,8 @@ const Type *type_vector(Context *ctx, Elem elem, int lanes)
 
 const Type *type_buffer(Context *ctx, Elem elem, Shape shape)
 {
-    return intern_type(
-        ctx, &(Type){TYPE_BUFFER, elem, 0, shape, layout_row_major(shape.rank), MEMORY_HOST, NULL});
+    return intern_type(ctx, &(Type){TYPE_BUFFER, elem, 0, shape, layout_row_major(shape.rank),
+                                    .memory = MEMORY_HOST});
 }
 
 const Type *type_pointer(Context *ctx, Elem elem)
@@ -136,6 +145,9 @@ Shape type_from_memory_order(const Type *type, Shape physical)
 
 Dim type_offset(Context *ctx, const Type *type, Index index)
 {
+    for (int d = 0; type->wraps && d < index.rank; d++)
+        if (type->whole->shape.at[d] != type->shape.at[d])
+            index.at[d] = dim_mod(index.at[d], type->whole->shape.at[d]);
     return index_linearize(ctx, type_to_memory_order(type, index),
                            type_to_memory_order(type, (type->whole ? type->whole : type)->shape));
 }

@@ -32,6 +32,7 @@ typedef struct Type {
     Layout layout;
     Memory memory;            /* of a buffer or a pointer */
     const struct Type *whole; /* see type_within */
+    bool wraps;               /* see type_in_ring */
 } Type;
 
 const Type *type_unknown(Context *ctx);
@@ -41,6 +42,8 @@ const Type *type_with_layout(Context *ctx, const Type *tensor, Layout layout);
 /* A tensor that is a box within a larger one of its layout, and so has that one's strides. The text
  * has no form for it, so it must not outlast the pass that makes it. */
 const Type *type_within(Context *ctx, const Type *tensor, const Type *whole);
+/* Likewise, a tensor that passes through a smaller one of `shape`: indices wrap around in that. */
+const Type *type_in_ring(Context *ctx, const Type *tensor, Shape shape);
 const Type *type_scalar(Context *ctx, Elem elem);
 const Type *type_vector(Context *ctx, Elem elem, int lanes);
 const Type *type_buffer(Context *ctx, Elem elem, Shape shape);

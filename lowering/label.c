@@ -2,20 +2,31 @@
 #include "lowering/label.h"
 
 #include "dialects/loop/loop.h"
-#include "dialects/tile/tile.h"
+#include "lowering/cpu/lines.h"
 
 enum { MOST_NODES = 3 };
 
-static const Attr *label_of(const Op *kernel, const char *kind)
+/* Adds the kinds of a chain's kernels, and returns all their places. */
+static Loc add_kinds(Text *text, const Op *kernel)
+{
+    const Op *before = chained_before(kernel);
+    Loc loc =
+        before ? loc_merge(&kernel->ctx->arena, add_kinds(text, before), kernel->loc) : kernel->loc;
+    text_printf(text, "%s%s", before ? "+" : "", schedule_kind(kernel)->name);
+    return loc;
+}
+
+static const Attr *label_of(const Op *kernel)
 {
     Context *ctx = kernel->ctx;
     const Value *result = op_result(kernel);
     Text text = {0};
-    text_printf(&text, "%s %s", kind, elem_name(value_elem(result)));
+    Loc loc = add_kinds(&text, kernel);
+    text_printf(&text, " %s", elem_name(value_elem(result)));
     text_add_printable(&text, shape_string(ctx, value_shape(result)));
     int named = 0;
-    for (int i = 0; i < loc_part_count(kernel->loc); i++) {
-        Loc part = loc_part(kernel->loc, i);
+    for (int i = 0; i < loc_part_count(loc); i++) {
+        Loc part = loc_part(loc, i);
         if (part->kind != LOC_NODE || named++ >= MOST_NODES)
             continue;
         text_add(&text, named > 1 ? ", " : " ");
@@ -44,14 +55,18 @@ static Dim multiplications(const Op *kernel)
     return dim_mul(shape_count(ctx, value_shape(op_result(kernel))), depth);
 }
 
-void label_launches(const Op *kernel, const char *kind, Op *first)
+void label_launches(const Op *kernel, Op *first)
 {
-    Dim flops = multiplications(kernel);
-    flops = flops ? dim_mulc(flops, 2) : NULL;
+    Dim flops = NULL;
+    for (const Op *link = kernel; link; link = chained_before(link)) {
+        Dim own = multiplications(link);
+        if (own)
+            flops = dim_add(dim_mulc(own, 2), flops ? flops : dim_const(kernel->ctx, 0));
+    }
     for (Op *op = first; op; op = op->next) {
         if (!op_is(op, LOOP_PARALLEL))
             continue;
-        op_set_attr(op, "label", label_of(kernel, kind));
+        op_set_attr(op, "label", label_of(kernel));
         if (flops && flops->kind != DIM_OVERFLOW)
             op_set_attr(op, "flops", attr_dim(flops));
         flops = NULL;

@@ -4,8 +4,7 @@
 
 #include "ir/ir.h"
 
-/* Describes `kernel`, which has a schedule of that `kind`, on the parallel loops from `first` on.
- */
-void label_launches(const Op *kernel, const char *kind, Op *first);
+/* Describes `kernel`, which has a schedule, on the parallel loops from `first` on. */
+void label_launches(const Op *kernel, Op *first);
 
 #endif

@@ -1,12 +1,15 @@
 /* Products of one input with several weight matrices, such as attention's Q, K and V, become one
  * product with the matrices side by side. The input is read once, and the threads meet once. The
- * Split that takes the result apart costs nothing, since it fuses into its readers. */
+ * Split that takes the result apart costs nothing, since it fuses into its readers.
+ *
+ * The gate and the up projection of a gated layer are merged too if they may have few rows. Their
+ * activation is then a kernel of its own, but one too small to be shared among threads. */
 #include "lowering/passes.h"
 
 #include "dialects/graph/graph.h"
 #include "ir/cleanup.h"
 
-enum { MOST_MERGED = 16 };
+enum { MOST_MERGED = 16, FEW_ROWS = 8, LONGEST_ACTIVATION = 6 };
 
 typedef struct Projection {
     Op *product;
@@ -44,6 +47,37 @@ static bool is_only_moved(const Value *value)
         if (!op_has_trait(use->user, TRAIT_MOVEMENT | TRAIT_ANCHOR))
             return false;
     return true;
+}
+
+/* The product that `value` is a pointwise function of, or NULL. */
+static Op *activated_product(const Value *value, int steps)
+{
+    Op *op = value->op;
+    if (!op || op_is(op, GRAPH_MATMUL))
+        return op;
+    for (int i = 0; steps && op_has_trait(op, TRAIT_POINTWISE) && i < op->operand_count; i++) {
+        const Value *operand = op_operand(op, i);
+        if (operand && !value_constant(operand))
+            return activated_product(operand, steps - 1);
+    }
+    return NULL;
+}
+
+/* Notes the products that `op` joins, if they share an input that may have few rows. */
+static void note_gated(const Op *op, Map *gated)
+{
+    if (!op_has_trait(op, TRAIT_POINTWISE) || op->operand_count != 2 || !op_operand(op, 1))
+        return;
+    Op *gate = activated_product(op_operand(op, 0), LONGEST_ACTIVATION);
+    Op *up = activated_product(op_operand(op, 1), LONGEST_ACTIVATION);
+    if (!gate || !up || gate == up || op_operand(gate, 0) != op_operand(up, 0))
+        return;
+    Shape input = value_shape(op_operand(up, 0));
+    if (input.rank &&
+        shape_count(op->ctx, shape_slice(input, 0, input.rank - 1))->low <= FEW_ROWS) {
+        map_put(gated, gate, gate);
+        map_put(gated, up, up);
+    }
 }
 
 static Value *build(Builder *b, int code, Values operands, NamedAttrs attrs)
@@ -108,11 +142,14 @@ static bool merge(PassContext *pass, const Group *group)
 
 static bool run(PassContext *pass, Op *func)
 {
-    Map by_input = {.arena = pass->scratch};
+    Map by_input = {.arena = pass->scratch}, gated = {.arena = pass->scratch};
     VEC(Group *) groups = {0};
+    FOR_OPS(op, &func->regions[0])
+        note_gated(op, &gated);
     FOR_OPS(op, &func->regions[0]) {
         Projection projection;
-        if (!find_projection(op, &projection) || !is_only_moved(projection.result))
+        if (!find_projection(op, &projection) ||
+            !(is_only_moved(projection.result) || map_get(&gated, op)))
             continue;
         Group *group = map_get(&by_input, op_operand(op, 0));
         if (!group || group->count == MOST_MERGED) {

@@ -108,38 +108,50 @@ static void write_schedule(const Scheduled *kernel, const ScheduleKind *kind)
     op_set_attr(kernel->op, "schedule", schedule);
 }
 
-static const ScheduleKind *choose(Scheduled *kernel, bool may_be_view)
+static const ScheduleKind *choose_kind(const Scheduled *kernel, bool may_be_view)
 {
     bool on_gpu = kernel->target->arch == ARCH_NVPTX;
     for (int i = 0; i < COUNT_OF(kinds); i++) {
         const ScheduleKind *kind = kinds[i];
-        if ((kind == &schedule_view ? !may_be_view : kind->on_gpu != on_gpu) ||
-            !kind->takes(kernel->op) || (kind->pays && !kind->pays(kernel)))
-            continue;
-        if (kind->choose)
-            kind->choose(kernel);
-        write_schedule(kernel, kind);
-        return kind;
+        if ((kind == &schedule_view ? may_be_view : kind->on_gpu == on_gpu) &&
+            kind->takes(kernel->op) && (!kind->pays || kind->pays(kernel)))
+            return kind;
     }
     return NULL;
 }
 
+static const ScheduleKind *choose(Scheduled *kernel, bool may_be_view)
+{
+    const ScheduleKind *kind = choose_kind(kernel, may_be_view);
+    if (kind && kind->choose)
+        kind->choose(kernel);
+    if (kind)
+        write_schedule(kernel, kind);
+    return kind;
+}
+
 /* Schedules take addresses apart, and would learn nothing true from one that has overflowed. */
-static bool check_addresses(const Op *kernel)
+static bool has_addresses(const Op *kernel)
 {
     Index own = region_index(kernel_result_region(kernel));
     bool fine = type_offset(kernel->ctx, op_result(kernel)->type, own)->kind != DIM_OVERFLOW;
     FOR_NESTED_OPS(load, kernel)
         fine &= !op_is(load, TILE_LOAD) || load_offset(load)->kind != DIM_OVERFLOW;
-    return fine || op_error(kernel, "an address is too large or too intricate; make some of the "
-                                    "symbolic sizes static with -dim");
+    return fine;
+}
+
+const ScheduleKind *schedule_foreseen(const PassContext *pass, Op *op)
+{
+    Scheduled kernel = describe(pass, op, false);
+    return has_addresses(op) ? choose_kind(&kernel, true) : NULL;
 }
 
 /* Whatever this adds to the function lies before the kernel. */
 static bool schedule_kernel(PassContext *pass, Placement *placement, Op *op)
 {
-    if (!check_addresses(op))
-        return false;
+    if (!has_addresses(op))
+        return op_error(op, "an address is too large or too intricate; make some of the symbolic "
+                            "sizes static with -dim");
     bool given = op_attr(op, "schedule");
     Scheduled kernel = describe(pass, op, !given && belongs_on_gpu(placement, op));
     const ScheduleKind *kind = given ? schedule_read(pass, op, &kernel) : choose(&kernel, true);

@@ -22,12 +22,14 @@ typedef struct Scheduled {
     const PassOptions *options;
     Arena *arena;                    /* the module's */
     int64_t values[MOST_PARAMETERS]; /* in the order of the kind's parameters */
+    Dim item, line; /* in a chain, the one line of the result to build serial code for; else NULL */
 } Scheduled;
 
 typedef struct ScheduleKind {
     const char *name;
     Parameter parameters[MOST_PARAMETERS];
     bool on_gpu;
+    bool by_lines; /* it can be part of a chain; see lowering/cpu/lines.h */
     /* Whether it can run the kernel, if need be after `prepare`. */
     bool (*takes)(const Op *kernel);
     /* Whether it should be chosen over the kinds that follow it. NULL means always. */
@@ -49,6 +51,8 @@ extern const ScheduleKind schedule_view;
 bool schedule_function(PassContext *pass, Op *func);
 /* Describes `op` as its attribute has it; or reports what is wrong with that, and gives NULL. */
 const ScheduleKind *schedule_read(const PassContext *pass, Op *op, Scheduled *kernel);
+/* The kind that a kernel would get on a CPU, or NULL. */
+const ScheduleKind *schedule_foreseen(const PassContext *pass, Op *op);
 /* The kind that the attribute names, or NULL. */
 const ScheduleKind *schedule_kind(const Op *op);
 

@@ -4,6 +4,7 @@
 #include "dialects/loop/flow.h"
 #include "dialects/loop/gpu.h"
 #include "ir/cleanup.h"
+#include "lowering/cpu/lines.h"
 #include "lowering/emit/operands.h"
 #include "lowering/label.h"
 #include "lowering/passes.h"
@@ -57,6 +58,8 @@ static Value *place_in_join(Lowering *l, const Value *piece)
 /* Makes sure that the tensor has a buffer in `memory`, which holds it if it has been computed. */
 static bool provide(Lowering *l, Value *tensor, Memory memory)
 {
+    if (tensor->type->wraps)
+        return true; /* its chain has a ring for it */
     Value *storage = storage_of(tensor), *buffer = map_get(&l->buffers[memory], storage);
     if (!buffer && value_constant(storage)) {
         buffer = constant_buffer(&l->b, data_in_memory_order(&l->b, storage), memory);
@@ -95,16 +98,17 @@ static bool lower_kernel(Lowering *l, Op *op)
     provide(l, op_result(op), memory);
     if (!kind->on_gpu)
         finish_copies(l);
-    if (dim_is(shape_count(op->ctx, value_shape(op_result(op))), 0))
+    if (op_attr(op, "ring") || dim_is(shape_count(op->ctx, value_shape(op_result(op))), 0))
         return true;
 
     Arena scratch = {0};
     int reduce_lanes = kind->on_gpu ? 1 : kernel.target->vector_bytes / elem_size(ELEM_F32);
     const Op *before = l->b.region->last;
-    bool lowered = kind->lower(
-        &kernel, &(Emitter){&l->b, &scratch, &l->buffers[memory], memory, reduce_lanes});
+    Emitter e = {&l->b, &scratch, &l->buffers[memory], memory, reduce_lanes};
+    bool lowered = chained_before(op) ? lower_chain(l->pass, op, &e, &l->buffers[memory])
+                                      : kind->lower(&kernel, &e);
     arena_release(&scratch);
-    label_launches(op, kind->name, before ? before->next : l->b.region->first);
+    label_launches(op, before ? before->next : l->b.region->first);
     return lowered;
 }
 
@@ -174,6 +178,9 @@ static bool run(PassContext *pass, Op *func)
 {
     if (!schedule_function(pass, func))
         return false;
+    FOR_OPS(op, &func->regions[0])
+        if (op_attr(op, "ring") && !prepare_ring(pass, op))
+            return false;
     Region *body = &func->regions[0], tiles = {.owner = func};
     FOR_OPS(op, body)
         op_move(op, &tiles, NULL);

@@ -39,8 +39,10 @@ typedef struct GoptCall {
     /* Zero on entry. A failed guard or index check stores one more than the number of its message,
      * from any thread. The run then goes on within bounds, and its outputs mean nothing. */
     int64_t fault;
-    /* Calls `kernel` on ranges that cover [0, tasks) once, and returns when all are done. */
-    void (*launch)(void *pool, GoptKernel *kernel, const void *arguments, int64_t tasks);
+    /* Calls `kernel` on ranges that cover [0, tasks) once, and returns when all are done. A range
+     * costs less for each task if it has `claim` or more. */
+    void (*launch)(void *pool, GoptKernel *kernel, const void *arguments, int64_t tasks,
+                   int64_t claim);
     void *pool;
 
     /* These are for engines with GPU code. Device addresses are passed as pointers, aligned to

@@ -13,11 +13,12 @@ static void tell(const GoptSession *session, int64_t start, bool on_device)
     session->observation.observer(session->observation.user, &event);
 }
 
-static void launch(void *context, GoptKernel *kernel, const void *arguments, int64_t tasks)
+static void launch(void *context, GoptKernel *kernel, const void *arguments, int64_t tasks,
+                   int64_t claim)
 {
     GoptSession *session = context;
     int64_t start = now_ns();
-    thread_pool_launch(session->pool, kernel, arguments, tasks);
+    thread_pool_launch(session->pool, kernel, arguments, tasks, claim);
     tell(session, start, false);
 }
 

@@ -47,6 +47,7 @@ typedef struct Job {
 /* The job is repeated in each share, so that starting a worker moves one cache line. */
 typedef struct Share {
     alignas(CACHE_LINES) _Atomic uint64_t unclaimed; /* a packed Range */
+    _Atomic uint32_t least_claim; /* is read before a claim, so it may be another launch's */
     Job job;
     ThreadPool *pool;
     pthread_t thread;
@@ -82,7 +83,10 @@ static bool claim(Share *share, bool from_front, Range *claimed)
         Range left = unpack(seen);
         if (left.begin == left.end)
             return false;
-        uint32_t count = (left.end - left.begin - 1) / CLAIM_DIVISOR + 1;
+        uint32_t all = left.end - left.begin, count = (all - 1) / CLAIM_DIVISOR + 1;
+        uint32_t least = atomic_load_explicit(&share->least_claim, memory_order_relaxed);
+        if (count < least)
+            count = all / 2 < least ? all : least;
         *claimed = left;
         if (from_front)
             claimed->end = left.begin = left.begin + count;
@@ -191,7 +195,7 @@ static void *worker_main(void *argument)
 
 /* Launching */
 
-static void fork_and_join(ThreadPool *pool, Job job, uint32_t tasks)
+static void fork_and_join(ThreadPool *pool, Job job, uint32_t tasks, uint32_t least_claim)
 {
     atomic_store_explicit(&pool->unfinished, tasks, memory_order_relaxed);
     uint64_t threads = (uint64_t)pool->threads;
@@ -201,6 +205,7 @@ static void fork_and_join(ThreadPool *pool, Job job, uint32_t tasks)
         uint32_t end = (uint32_t)((tasks * (t + 1) + threads - 1) / threads);
         Share *share = &pool->shares[t];
         share->job = job;
+        atomic_store_explicit(&share->least_claim, least_claim, memory_order_relaxed);
         atomic_store_explicit(&share->unclaimed, pack((Range){begin, end}), memory_order_release);
         begin = end;
     }
@@ -211,7 +216,8 @@ static void fork_and_join(ThreadPool *pool, Job job, uint32_t tasks)
         wait_a_moment(&pauses);
 }
 
-void thread_pool_launch(void *opaque_pool, GoptKernel *kernel, const void *arguments, int64_t tasks)
+void thread_pool_launch(void *opaque_pool, GoptKernel *kernel, const void *arguments, int64_t tasks,
+                        int64_t least_claim)
 {
     ThreadPool *pool = opaque_pool;
     if (tasks <= 0)
@@ -222,7 +228,7 @@ void thread_pool_launch(void *opaque_pool, GoptKernel *kernel, const void *argum
     }
     for (int64_t first = 0; first < tasks;) {
         uint32_t count = tasks - first < UINT32_MAX ? (uint32_t)(tasks - first) : UINT32_MAX;
-        fork_and_join(pool, (Job){kernel, arguments, first}, count);
+        fork_and_join(pool, (Job){kernel, arguments, first}, count, (uint32_t)least_claim);
         first += count;
     }
 }

@@ -11,8 +11,8 @@ ThreadPool *thread_pool_create(int threads);
 void thread_pool_destroy(ThreadPool *pool);
 
 /* GoptCall.launch, for a ThreadPool. Workers then spin, ready for the next launch. */
-void thread_pool_launch(void *opaque_pool, GoptKernel *kernel, const void *arguments,
-                        int64_t tasks);
+void thread_pool_launch(void *opaque_pool, GoptKernel *kernel, const void *arguments, int64_t tasks,
+                        int64_t claim);
 
 /* Says that no launch will follow soon, so workers may go to sleep. */
 void thread_pool_rest(ThreadPool *pool);

@@ -105,9 +105,11 @@ static inline void *gopt_place_output(void *context, int64_t number)
     return run->request->outputs[number] = gopt_take(run, bytes);
 }
 
-static inline void gopt_launch(void *pool, GoptKernel *kernel, const void *arguments, int64_t tasks)
+static inline void gopt_launch(void *pool, GoptKernel *kernel, const void *arguments, int64_t tasks,
+                               int64_t claim)
 {
     (void)pool;
+    (void)claim;
     kernel(arguments, 0, tasks);
 }
 

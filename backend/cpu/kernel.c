@@ -21,6 +21,15 @@ static LLVMTypeRef *parameter_types(Program *program, LLVMContextRef context, in
     return types;
 }
 
+static bool emit_first_task(Emitter *e, const Op *op)
+{
+    if (!op_is(op, LOOP_FIRST_TASK))
+        return false;
+    LLVMValueRef body = LLVMGetBasicBlockParent(LLVMGetInsertBlock(e->builder));
+    emitter_bind(e, op_result(op), LLVMGetParam(body, PARAMETER_BEGIN));
+    return true;
+}
+
 static LLVMValueRef emit_body(Program *program, Unit *unit, const Kernel *kernel)
 {
     const Region *region = &kernel->op->regions[0];
@@ -33,6 +42,7 @@ static LLVMValueRef emit_body(Program *program, Unit *unit, const Kernel *kernel
 
     Emitter e;
     emitter_begin(&e, program, body);
+    e.emit_own_op = emit_first_task;
     for (int i = 0; i < region->arg_count; i++) {
         /* Buffers may still overlap if the kernel only reads them, which `noalias` allows. */
         llvm_add_attribute(body, 1 + PARAMETER_BUFFERS + i, "noalias");
@@ -104,8 +114,9 @@ void cpu_emit_launch(Emitter *e, const Op *launch)
     LLVMPositionBuilderAtEnd(b, start);
     for (int i = 1; i < launch->operand_count; i++)
         store_slot(e, SLOT_BUFFERS + i - 1, emitted_operand(e, launch, i));
+    LLVMValueRef claim = llvm_int(e->i64, attr_get_int(launch->attrs, "claim", 1));
     LLVMValueRef arguments[] = {call_pointer(e, offsetof(GoptCall, pool)),
-                                declare_kernel(e, kernel), e->launch_arguments, tasks};
+                                declare_kernel(e, kernel), e->launch_arguments, tasks, claim};
     call_runtime(e, offsetof(GoptCall, launch), arguments, COUNT_OF(arguments));
     LLVMBuildBr(b, after);
     LLVMPositionBuilderAtEnd(b, after);

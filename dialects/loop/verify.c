@@ -216,6 +216,14 @@ static bool verify_stack(const Op *op)
                     MOST_STACK_BYTES);
 }
 
+static bool verify_first_task(const Op *op)
+{
+    const Op *owner = frame_owner(op);
+    if (!owner || op_is(owner, BUILTIN_FUNC) || gpu_is_kernel(owner))
+        return op_error(op, "must lie in a CPU's parallel loop or kernel");
+    return expect_lanes(op, "the result", op_result(op), 1);
+}
+
 static bool verify_view(const Op *op)
 {
     const Value *buffer = op_operand(op, 0);
@@ -293,6 +301,7 @@ bool verify_loop_op(const Op *op)
     case LOOP_ALLOC: return expect_sized_result(op);
     case LOOP_ARENA: return verify_arena(op);
     case LOOP_STACK: return verify_stack(op);
+    case LOOP_FIRST_TASK: return verify_first_task(op);
     case LOOP_VIEW: return verify_view(op);
     case LOOP_PICK: return verify_pick(op);
     case LOOP_LOAD:

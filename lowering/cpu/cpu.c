@@ -42,6 +42,9 @@ int choose_tile_rows(const Target *target, int vectors)
 bool input_is_far(const Op *anchor)
 {
     enum { NEAR_ELEMENTS = 256 << 10 };
+    const Op *load = region_plain_load(&anchor->regions[ANCHOR_INPUT]);
+    if (load && op_operand(load, 0)->type->wraps)
+        return false;
     return dim_estimate(shape_count(anchor->ctx, region_extents(&anchor->regions[ANCHOR_INPUT]))) >
            NEAR_ELEMENTS;
 }

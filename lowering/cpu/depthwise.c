@@ -2,11 +2,12 @@
  * channels to tile, so a vector holds neighbouring channels, and a tile is a run of pixels along
  * the last axis. Each input vector is loaded once for all the pixels of the run that use it. */
 #include "lowering/cpu/cpu.h"
+#include "lowering/cpu/lines.h"
 #include "lowering/emit/interleave.h"
 #include "lowering/emit/operands.h"
 
 enum { PIXELS, BLOCK_LINES };
-enum { CHANNEL_AXIS = 1, MOST_TAPS_IN_LINE = 128, TAPS_AT_ONCE = 15, TASK_STEPS = 16 << 10 };
+enum { MOST_TAPS_IN_LINE = 128, TAPS_AT_ONCE = 15, TASK_STEPS = 16 << 10 };
 
 static bool takes(const Op *kernel)
 {
@@ -144,12 +145,30 @@ static void emit_run(const Run *run, const Type *type)
     interleave_epilogues(run->e, run->conv, vectors, tile.rows);
 }
 
+static void emit_line(Run run, const Scheduled *kernel, Index line)
+{
+    Builder *b = run.e->b;
+    const Type *type = sum_type(kernel);
+    Shape result = value_shape(op_result(kernel->op));
+    Dim width = result.at[result.rank - 1];
+    run.line = line;
+    for (RowTiles pixels = row_tiles(b, width, (int)kernel->values[PIXELS], width);
+         row_tiles_next(&pixels);) {
+        for (Strip strip = strip_over(b, result.at[CHANNEL_AXIS], type->lanes);
+             strip_next(&strip);) {
+            run.pixels = &pixels;
+            run.channels = &strip;
+            emit_run(&run, type);
+        }
+    }
+}
+
 static bool lower(const Scheduled *kernel, const Emitter *e)
 {
     Builder *b = e->b;
     const Type *type = sum_type(kernel);
     Shape lines = value_shape(op_result(kernel->op));
-    Dim channels = lines.at[CHANNEL_AXIS], width = lines.at[lines.rank - 1];
+    Dim channels = lines.at[CHANNEL_AXIS];
     lines.at[CHANNEL_AXIS] = lines.at[lines.rank - 1] = dim_const(b->ctx, 1);
     Run run = {e, kernel->op,
                .padded_channels = dim_mulc(dim_ceil_divc(channels, type->lanes), type->lanes)};
@@ -157,19 +176,17 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     if (!run.weights)
         return false;
     run.zeros = zeros_buffer(e, type->elem, channels);
+    if (kernel->line) {
+        Dim zero = dim_const(b->ctx, 0);
+        emit_line(run, kernel, SHAPE(kernel->item, zero, kernel->line, zero));
+        return true;
+    }
 
     Dim count = shape_count(b->ctx, lines), each = dim_const(b->ctx, kernel->values[BLOCK_LINES]);
     Dim block = tasks_begin(b, SHAPE(dim_ceil_div(count, each))).at[0];
     Nest nest = nest_begin(b, SHAPE(block_length(count, each, block)), NULL, 0);
-    run.line = index_delinearize(dim_add(dim_mul(block, each), nest.index.at[0]), lines);
-    for (RowTiles pixels = row_tiles(b, width, (int)kernel->values[PIXELS], width);
-         row_tiles_next(&pixels);) {
-        for (Strip strip = strip_over(b, channels, type->lanes); strip_next(&strip);) {
-            run.pixels = &pixels;
-            run.channels = &strip;
-            emit_run(&run, type);
-        }
-    }
+    emit_line(run, kernel,
+              index_delinearize(dim_add(dim_mul(block, each), nest.index.at[0]), lines));
     nest_end(b, &nest, NULL, 0);
     tasks_end(b);
     return true;
@@ -178,6 +195,7 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
 const ScheduleKind cpu_depthwise = {
     "depthwise",
     {[PIXELS] = {"pixels", 1, MOST_TILE_ROWS}, [BLOCK_LINES] = {"block_lines", 1, 1 << 30}},
+    .by_lines = true,
     .takes = takes,
     .choose = choose,
     .prepare = prepare,

@@ -1,6 +1,8 @@
 /* The CPU's schedule of a generate. The tasks share the rows, and the line is vectorized. A row's
  * reductions get vectors of their own. */
 #include "lowering/cpu/cpu.h"
+#include "lowering/cpu/lines.h"
+#include "lowering/emit/interleave.h"
 #include "lowering/emit/loop_groups.h"
 
 enum { LANES, GRAIN };
@@ -30,6 +32,12 @@ static void choose(Scheduled *kernel)
         work += (double)dim_estimate(group_size(&loops, body->indices)) * region_work(body);
     }
     int lanes = vectorized ? target_lanes(kernel->target, ELEM_F32) : 1;
+    /* Each step of a reduction waits for the last, so several vectors take theirs side by side. */
+    Dim line = group_size(&loops, loops.line);
+    bool waits = vectorized && !loops.reduces_by_row && op_count_nested(op, TILE_REDUCE);
+    for (int chains = 2; waits && chains <= MOST_CHAINS && dim_is(dim_modc(line, 2 * lanes), 0);
+         chains *= 2)
+        lanes *= 2;
     kernel->values[LANES] = lanes;
     kernel->values[GRAIN] = lanes * (1 + (int64_t)(TASK_WORK / (work > 1 ? work : 1) / lanes));
 }
@@ -48,6 +56,21 @@ static void emit_row(const Scheduled *kernel, const Emitter *e, LoopGroups *loop
     nest_end(e->b, &nest, NULL, 0);
 }
 
+static void emit_image_line(const Scheduled *kernel, const Emitter *e)
+{
+    const Value *image = op_result(kernel->op);
+    Nest pixels = nest_begin(e->b, SHAPE(value_shape(image).at[PIXEL_AXIS]), NULL, 0);
+    for (Strip strip =
+             strip_over(e->b, value_shape(image).at[CHANNEL_AXIS], (int)kernel->values[LANES]);
+         strip_next(&strip);) {
+        Index at = SHAPE(kernel->item, lanes_index(strip.lanes, strip.start), kernel->line,
+                         pixels.index.at[0]);
+        Value *y = vectorize_region(e, &kernel->op->regions[0], at, NULL, strip.lanes);
+        vectorize_store(e, image, at, y, strip.lanes);
+    }
+    nest_end(e->b, &pixels, NULL, 0);
+}
+
 /* A task takes about `grain` elements: several short rows, or a piece of a long one. */
 static bool lower(const Scheduled *kernel, const Emitter *e)
 {
@@ -55,6 +78,10 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     int64_t lanes = kernel->values[LANES];
     if (lanes & (lanes - 1))
         return op_error(kernel->op, "the schedule's `lanes` must be a power of two");
+    if (kernel->line) {
+        emit_image_line(kernel, e);
+        return true;
+    }
     LoopGroups loops = group_loops(kernel->op, e->scratch);
     Dim rows = group_size(&loops, loops.rows), line = group_size(&loops, loops.line);
     Dim grain = dim_const(b->ctx, kernel->values[GRAIN]), one = dim_const(b->ctx, 1);
@@ -74,7 +101,7 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
 }
 
 const ScheduleKind cpu_pointwise = {
-    "pointwise",    {[LANES] = {"lanes", 1, MAX_LANES}, [GRAIN] = {"grain", 1, 1 << 30}},
-    .takes = takes, .choose = choose,
-    .lower = lower,
+    "pointwise",      {[LANES] = {"lanes", 1, MAX_LANES}, [GRAIN] = {"grain", 1, 1 << 30}},
+    .by_lines = true, .takes = takes,
+    .choose = choose, .lower = lower,
 };

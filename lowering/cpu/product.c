@@ -25,7 +25,8 @@ enum {
     ENOUGH_TASKS = 8,
     LEAST_TASK_STEPS = 8 << 10, /* of one vector each */
     FEWEST_POINTED_CHANNELS = 16,
-    WIDE_PADDING = 8, /* is at least this part of its axis */
+    TILES_OF_A_LINE = 8, /* make a block, in a chain */
+    WIDE_PADDING = 8,    /* is at least this part of its axis */
 };
 
 static bool takes(const Op *kernel)
@@ -367,7 +368,7 @@ static int prefetch_lines(const Scheduled *kernel, const Task *task)
 {
     int64_t rows = clamp((double)product_typical_rows(&task->view), 1, kernel->values[BLOCK_ROWS]);
     int64_t bytes = (int64_t)UNROLLED_STEPS * task->width * elem_size(task->type->elem);
-    if (kernel->values[ROWS_OUTSIDE] || rows <= task->height)
+    if (kernel->values[ROWS_OUTSIDE] || kernel->line || rows <= task->height)
         return 0;
     return (int)ceil_div(bytes, CACHE_LINE * (rows / task->height));
 }
@@ -388,7 +389,8 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     const Op *op = kernel->op;
     Task task = {e,
                  b,
-                 product_view(op),
+                 kernel->line ? product_view_of_line(op, kernel->item, kernel->line)
+                              : product_view(op),
                  sum_type(kernel),
                  (int)kernel->values[ROWS],
                  .vectors = (int)kernel->values[VECTORS]};
@@ -397,6 +399,8 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     task.width = task.vectors * task.type->lanes;
     if (block_rows % task.height)
         return op_error(op, "the schedule's `block_rows` must be a multiple of its `rows`");
+    if (kernel->line)
+        block_rows = (int64_t)TILES_OF_A_LINE * task.height;
     if (!check_stack(op, block_rows * task.width * elem_size(task.type->elem)))
         return false;
     task.block_depth = block_depth ? dim_const(b->ctx, block_depth) : view->depth;
@@ -417,22 +421,28 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
         task.zeros = zeros_buffer(e, task.type->elem, view->depth);
     task.skips_taps = task.zeros && has_wide_padding(view);
 
-    bool rows_outside = kernel->values[ROWS_OUTSIDE];
+    bool rows_outside = kernel->values[ROWS_OUTSIDE] || kernel->line;
     task.streams_input = rows_outside && input_is_far(op) && dim_is(task.depth_blocks, 1) &&
                          dim_is(shape_count(b->ctx, view->taps), 1);
+    ProductView whole = product_view(op);
     task.streams =
-        (double)product_typical_rows(view) * (double)typical(view->columns) >= STREAMED_ELEMENTS;
+        (double)product_typical_rows(&whole) * (double)typical(view->columns) >= STREAMED_ELEMENTS;
     Dim blocks = dim_ceil_divc(view->rows, block_rows);
     Shape tasks =
         rows_outside ? SHAPE(view->groups, blocks, panels) : SHAPE(view->groups, panels, blocks);
-    Index at = tasks_begin(b, tasks);
+    Nest nest =
+        kernel->line ? nest_begin(b, tasks, NULL, 0) : (Nest){.index = tasks_begin(b, tasks)};
+    Index at = nest.index;
     Dim block = at.at[rows_outside ? 1 : 2];
     task.group = at.at[0];
     task.panel = at.at[rows_outside ? 2 : 1];
     task.first_row = dim_mulc(block, block_rows);
     task.row_count = block_length(view->rows, dim_const(b->ctx, block_rows), block);
     emit_task(&task, block_rows);
-    tasks_end(b);
+    if (kernel->line)
+        nest_end(b, &nest, NULL, 0);
+    else
+        tasks_end(b);
     return true;
 }
 
@@ -445,6 +455,7 @@ const ScheduleKind cpu_product = {
         [BLOCK_DEPTH] = {"block_depth", 0, 1 << 16},
         [ROWS_OUTSIDE] = {"rows_outside", 0, 1},
     },
+    .by_lines = true,
     .takes = takes,
     .choose = choose,
     .prepare = prepare,

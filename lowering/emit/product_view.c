@@ -10,7 +10,10 @@ ProductView product_view(const Op *anchor)
     Shape result = value_shape(op_result(anchor)), w = region_extents(weights);
     Dim one = dim_const(ctx, 1);
     int last = result.rank - 1;
-    ProductView view = {.op = anchor, .group_axes = result, .row_axes = result};
+    ProductView view = {.op = anchor,
+                        .group_axes = result,
+                        .row_axes = result,
+                        .origin = index_new(ctx, result.rank)};
     if (op_is(anchor, TILE_CONV)) {
         view.groups = dim_const(ctx, op_int(anchor, "groups"));
         view.columns = dim_div(result.at[1], view.groups);
@@ -30,6 +33,16 @@ ProductView product_view(const Op *anchor)
     }
     view.depth = w.at[view.weight_depth_axis];
     view.rows = shape_count(ctx, view.row_axes);
+    return view;
+}
+
+ProductView product_view_of_line(const Op *conv, Dim item, Dim line)
+{
+    ProductView view = product_view(conv);
+    view.row_axes.at[0] = view.row_axes.at[2] = dim_const(conv->ctx, 1);
+    view.rows = view.row_axes.at[3];
+    view.origin.at[0] = item;
+    view.origin.at[2] = line;
     return view;
 }
 
@@ -55,6 +68,8 @@ Index product_result_index(const ProductView *view, Dim group, Dim row, Dim colu
 {
     Index at = index_delinearize(row, view->row_axes);
     if (op_is(view->op, TILE_CONV)) {
+        for (int d = 0; d < at.rank; d++)
+            at.at[d] = dim_add(at.at[d], view->origin.at[d]);
         at.at[1] = dim_add(dim_mul(group, view->columns), column);
         return at;
     }

@@ -21,9 +21,12 @@ typedef struct ProductView {
     /* Private: the result's extents, with 1 on the axes that are no part of the group, or the row.
      */
     Shape group_axes, row_axes;
+    Index origin; /* of row 0 */
 } ProductView;
 
 ProductView product_view(const Op *anchor);
+/* Only one line of one image, of a convolution in two dimensions. */
+ProductView product_view_of_line(const Op *conv, Dim item, Dim line);
 
 /* Whether the compiler can rearrange the weights. */
 bool product_can_pack(const ProductView *view);

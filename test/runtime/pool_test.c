@@ -22,7 +22,7 @@ static void test_each_task_runs_once(ThreadPool *pool)
     for (int launch = 0; launch < LAUNCHES; launch++) {
         int visits[MOST_TASKS] = {0};
         int tasks = launch % MOST_TASKS;
-        thread_pool_launch(pool, count_visits, visits, tasks);
+        thread_pool_launch(pool, count_visits, visits, tasks, launch % 7);
         for (int i = 0; i < MOST_TASKS; i++)
             assert(visits[i] == (i < tasks));
         if (launch % 100 == 0)
@@ -39,7 +39,7 @@ static void test_more_tasks_than_32_bits(ThreadPool *pool)
 {
     const int64_t tasks = (INT64_C(1) << 33) + 5;
     atomic_llong done = 0;
-    thread_pool_launch(pool, count_tasks, &done, tasks);
+    thread_pool_launch(pool, count_tasks, &done, tasks, 1);
     assert(done == tasks);
 }
 
@@ -61,7 +61,7 @@ static void test_workers_sleep_and_wake(ThreadPool *pool)
         usleep(20 * 1000);
     } while (clock() - before > CLOCKS_PER_SEC / 1000);
     atomic_llong arrived = 0;
-    thread_pool_launch(pool, meet, &arrived, 2);
+    thread_pool_launch(pool, meet, &arrived, 2, 1);
 }
 
 int main(void)

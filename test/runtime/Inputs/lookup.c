@@ -54,7 +54,7 @@ void gopt_entry(GoptCall *call, int32_t phase)
         call->output_shapes[2] = length;
         return;
     }
-    call->launch(call->pool, look_up, call, batch);
-    call->launch(call->pool, add, call, batch * WIDTH);
-    call->launch(call->pool, copy, call, length * *(const char *)call->weights);
+    call->launch(call->pool, look_up, call, batch, 1);
+    call->launch(call->pool, add, call, batch * WIDTH, 1);
+    call->launch(call->pool, copy, call, length * *(const char *)call->weights, 1);
 }
