@@ -20,6 +20,7 @@ typedef struct PassOptions {
     int optimization;      /* 0 to 3 */
     bool fast, small;      /* -Ofast and -Os, which are both level 3 */
     int64_t rewrite_limit; /* for one run of a rule set on one function; 0 picks one by its size */
+    int64_t fold_limit;    /* the bytes by which one fold or rewrite may enlarge an ONNX file */
     Precision precision;
     bool no_fallback; /* nothing of a GPU engine may run on the CPU */
     /* Has the last word on what a rule proposes, if it is not NULL. It is given the PassContext. */

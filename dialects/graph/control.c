@@ -8,6 +8,7 @@
 #include "dialects/graph/definitions/build.h"
 #include "dialects/graph/expansion.h"
 #include "dialects/graph/result_sizes.h"
+#include "dialects/graph/sequences/untyped.h"
 
 /* Each level of loops may double the trials. */
 enum { DEEPEST_LOOP = 12 };
@@ -150,7 +151,8 @@ static bool infer_if(Sweep *sweep, Symbols *symbols)
     if (!check_single(op, op_operand(op, 0), ELEM_BOOL, "the condition"))
         return false;
     Dim condition = known_single(op_operand(op, 0));
-    if (condition && dim_is_const(condition))
+    /* Only a flow.size could take over the sizes that it has defined. */
+    if (condition && dim_is_const(condition) && !(sweep->for_file && op_defined_count(op)))
         return replace_by_branch(sweep, op, &op->regions[condition->number ? 0 : 1]);
     if (!sweep_region(sweep, &op->regions[0]) || !sweep_region(sweep, &op->regions[1]))
         return false;
@@ -305,9 +307,53 @@ static bool type_stacks(Symbols *symbols, int carried)
     return true;
 }
 
+/* 0 or 1 if the loop has that many rounds, and otherwise -1. Runtimes differ on the shape of a
+ * stack of no rounds, so a loop that has one stays. */
+static int few_rounds(const Op *op)
+{
+    const Value *trips = op_operand(op, LOOP_TRIPS), *condition = op_operand(op, LOOP_CONDITION);
+    Dim count = trips ? known_single(trips) : NULL;
+    Dim starts = condition ? known_single(condition) : dim_const(op->ctx, 1);
+    if ((count && count->high <= 0) || (starts && dim_is(starts, 0))) {
+        for (int i = loop_carried_count(op); i < op->result_count; i++)
+            if (op->results[i].uses)
+                return -1;
+        return 0;
+    }
+    return count && dim_is(count, 1) && starts && dim_is(starts, 1) ? 1 : -1;
+}
+
+static bool replace_by_rounds(Sweep *sweep, Op *op, int rounds)
+{
+    Region *body = &op->regions[0];
+    int carried = loop_carried_count(op);
+    Builder b = builder_before(sweep->arena, body->first);
+    Value *condition = op_operand(op, LOOP_CONDITION);
+    for (int i = 0; i < carried; i++)
+        value_replace(rounds ? &body->args[ROUND_CARRIED + i] : &op->results[i],
+                      op_operand(op, LOOP_FIRST + i));
+    if (!rounds) {
+        op_erase(op);
+        return true;
+    }
+    value_replace(&body->args[ROUND_NUMBER], scalar_constant(&b, ELEM_I64, 0));
+    value_replace(&body->args[ROUND_CONDITION],
+                  condition ? condition : scalar_constant(&b, ELEM_BOOL, 1));
+    Op *yield = body->last;
+    b = builder_before(sweep->arena, yield);
+    for (int i = 0; i < op->result_count; i++) {
+        Value *x = op_operand(yield, YIELD_CARRIED + i);
+        op_set_operand(yield, i, i < carried ? x : as_row(&b, x));
+    }
+    return replace_by_branch(sweep, op, body);
+}
+
 static bool infer_loop(Sweep *sweep, Symbols *symbols)
 {
     Op *op = symbols->op;
+    if (sweep->for_file && sweep->options->optimization && !op_defined_count(op) &&
+        few_rounds(op) >= 0)
+        return replace_by_rounds(sweep, op, few_rounds(op));
     const Region *body = &op->regions[0];
     Trial trial = {symbols, .count = loop_carried_count(op)};
     trial.carried = ARENA_NEW(symbols->arena, Carried, trial.count);

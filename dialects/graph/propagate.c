@@ -41,8 +41,9 @@ static double result_elements(const Op *op)
     return count;
 }
 
-static bool is_small(const Op *op)
+static bool is_small(const PassOptions *options, const Op *op)
 {
+    (void)options;
     bool reads_little =
         op_has_trait(op, TRAIT_MOVEMENT) || operand_elements(op) <= 4 * FEW_ELEMENTS;
     return reads_little && result_elements(op) <= FEW_ELEMENTS;
@@ -50,8 +51,9 @@ static bool is_small(const Op *op)
 
 /* What is not folded is computed where it is used, which beats storing many copies of each element.
  */
-static bool stays_compact(const Op *op)
+static bool stays_compact(const PassOptions *options, const Op *op)
 {
+    (void)options;
     const Attr *first = value_constant(op_operand(op, 0));
     if (op_is(op, GRAPH_CONSTANTOFSHAPE) || (op_is(op, GRAPH_EXPAND) && first && first->splat))
         return true;
@@ -66,7 +68,7 @@ static void narrow(Sweep *sweep)
         apply_limits(&sweep->limits);
 }
 
-static bool keeps_bytes(const Op *op)
+static bool keeps_bytes(const PassOptions *options, const Op *op)
 {
     double growth = 0;
     for (int i = 0; i < op->result_count; i++)
@@ -74,7 +76,7 @@ static bool keeps_bytes(const Op *op)
     for (int i = 0; i < op->operand_count; i++)
         if (op_operand(op, i))
             growth -= element_count(op_operand(op, i)) * elem_size(value_elem(op_operand(op, i)));
-    return is_small(op) || (growth <= 0 && stays_compact(op));
+    return is_small(options, op) || (growth <= 0 && stays_compact(options, op));
 }
 
 /* Of a definition's guards, only those that put a bound on a symbol are kept now, since later types
@@ -97,6 +99,43 @@ static bool infer_and_narrow(Sweep *sweep, Op *op)
     return fine;
 }
 
+static bool any_has_size(const Value *values, int count, Dim size)
+{
+    for (int i = 0; i < count; i++)
+        for (int d = 0; d < value_rank(&values[i]); d++)
+            if (value_shape(&values[i]).at[d] == size)
+                return true;
+    return false;
+}
+
+/* `*place` becomes NULL if the symbol cannot be read there. */
+static void check_readable(void *place, Dim symbol)
+{
+    const Op **user = place;
+    for (const Op *op = *user; op && !is_function(op); op = op_parent(op))
+        if (any_has_size(op->parent->args, op->parent->arg_count, symbol))
+            return;
+    for (const Op *op = *user; op && !is_function(op); op = op_parent(op))
+        for (const Op *earlier = op->prev; earlier; earlier = earlier->prev)
+            if (op_defines(earlier, symbol) &&
+                any_has_size(earlier->results, earlier->result_count, symbol))
+                return;
+    *user = NULL;
+}
+
+bool file_can_read(const Op *place, const Attr *sizes)
+{
+    attr_visit_symbols(sizes, check_readable, (void *)&place);
+    return place != NULL;
+}
+
+static bool may_fold_sizes(const Sweep *sweep, const Op *op)
+{
+    if (!sweep->for_file || (!op_is(op, GRAPH_SHAPE) && !op_is(op, GRAPH_SIZE)))
+        return true;
+    return file_can_read(op, attr_dims(op->ctx, value_shape(op_operand(op, 0))));
+}
+
 static bool visit(Sweep *sweep, Op *op)
 {
     if (note_limit(&sweep->limits, op, op))
@@ -108,8 +147,9 @@ static bool visit(Sweep *sweep, Op *op)
     /* What follows may use the sizes that an earlier sweep had it define. */
     bool must_stay = op_defined_count(op), folded = false;
     int64_t first_index = op->ctx->next_index;
-    bool fine = infer_and_narrow(sweep, op) && (must_stay || fold_sizes(sweep->arena, op, &folded));
-    if (fine && !must_stay && !folded && sweep->should_fold(op))
+    bool fine = infer_and_narrow(sweep, op) &&
+                (must_stay || !may_fold_sizes(sweep, op) || fold_sizes(sweep->arena, op, &folded));
+    if (fine && !must_stay && !folded && sweep->should_fold(sweep->options, op))
         fine = graph_fold(sweep->arena, op, &folded);
     reuse_indices_from(op->ctx, first_index);
     return fine;
@@ -128,9 +168,10 @@ bool sweep_region(Sweep *sweep, Region *region)
     return true;
 }
 
-static bool propagate(PassContext *pass, Op *func, bool (*should_fold)(const Op *op))
+static bool propagate(PassContext *pass, Op *func, FoldTest *should_fold, bool for_file)
 {
-    Sweep sweep = {&pass->module->arena, should_fold, .limits = limits_of(func, pass->scratch)};
+    Sweep sweep = {&pass->module->arena, should_fold, pass->options, for_file,
+                   .limits = limits_of(func, pass->scratch)};
     /* A new bound may simplify what came before it. */
     do {
         sweep.narrowings = 0;
@@ -146,14 +187,19 @@ static bool propagate(PassContext *pass, Op *func, bool (*should_fold)(const Op 
     return !op_is(func, BUILTIN_BODY) || flow_dialect.verify(op_parent(func));
 }
 
+bool propagate_for_file(PassContext *pass, Op *func, FoldTest *should_fold)
+{
+    return propagate(pass, func, should_fold, true);
+}
+
 static bool run_infer_shapes(PassContext *pass, Op *func)
 {
-    return propagate(pass, func, is_small);
+    return propagate(pass, func, is_small, false);
 }
 
 static bool run_fold_constants(PassContext *pass, Op *func)
 {
-    return propagate(pass, func, pass->options->small ? keeps_bytes : stays_compact);
+    return propagate(pass, func, pass->options->small ? keeps_bytes : stays_compact, false);
 }
 
 const Pass pass_infer_shapes = {"infer-shapes",

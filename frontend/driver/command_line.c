@@ -25,6 +25,7 @@ typedef enum Flag {
     FLAG_PRECISION,
     FLAG_NO_FALLBACK,
     FLAG_MAX_MEMORY,
+    FLAG_FOLD_LIMIT,
     FLAG_DIM,
     FLAG_SHAPE,
     FLAG_BIND,
@@ -72,6 +73,8 @@ static const CliFlag flags[] = {
     [FLAG_NO_FALLBACK] = {"fno-fallback", .help = "Refuse to leave a GPU target's work on the CPU"},
     [FLAG_MAX_MEMORY] = {"max-memory", "SIZE",
                          .help = "Fail unless a run fits in SIZE, such as 64M"},
+    [FLAG_FOLD_LIMIT] = {"fold-limit", "SIZE",
+                         .help = "Let one fold enlarge an ONNX file by SIZE, not 64K"},
     [FLAG_DIM] = {"dim", "SYMBOL=N,...", .help = "Fix symbolic sizes; the rest stay dynamic"},
     [FLAG_SHAPE] = {"shape", "INPUT=1x3x8", .help = "Fix the shape of an input"},
     [FLAG_BIND] = {"bind", "INPUT=FILE.npy", .help = "Make an input a constant"},
@@ -327,6 +330,7 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     case FLAG_O3:
     case FLAG_OFAST:
     case FLAG_OS: set_optimization(&options->pass, flag); break;
+    case FLAG_FOLD_LIMIT: return read_bytes(r, flag, value, &options->pass.fold_limit);
     case FLAG_MAX_MEMORY: return read_bytes(r, flag, value, &options->max_memory);
     case FLAG_TARGET: return read_targets(r, value);
     case FLAG_HOST: return read_host(r, value);
@@ -456,7 +460,7 @@ static bool choose_output(Reading *r)
 
 bool command_line_read(char **words, Arena *arena, CommandLine *line, ErrorText *error)
 {
-    *line = (CommandLine){.options.pass.optimization = 3};
+    *line = (CommandLine){.options.pass = {.optimization = 3, .fold_limit = 64 << 10}};
     Reading reading = {arena, line, &line->options, .error = error};
     CliParser parser = {.flags = flags, .flag_count = COUNT_OF(flags), .rest = words};
     while (*parser.rest) {

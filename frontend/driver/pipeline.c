@@ -8,6 +8,7 @@
 #include "dialects/graph/graph.h"
 #include "dialects/graph/rules/rules.h"
 #include "dialects/graph/sequences/passes.h"
+#include "dialects/graph/simplify/passes.h"
 #include "dialects/loop/math/math.h"
 #include "dialects/tile/simplify.h"
 #include "ir/cleanup.h"
@@ -61,12 +62,8 @@ static const Step steps[] = {
 
 /* For an ONNX file, which holds nothing that only gopt's engines need. */
 static const Step export_steps[] = {
-    {&pass_infer_shapes, 0},
-    {&pass_fold_constants, 1},
-    {&pass_cse, 1},
-    {&pass_canonicalize, 1},
-    {&pass_fold_constants, 1},
-    {&pass_cse, 1},
+    {&pass_simplify, 0},
+    {&pass_spell_sizes, 0},
 };
 // clang-format on
 

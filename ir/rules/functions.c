@@ -301,6 +301,26 @@ static Datum flatten(Interpreter *in, const Datum *x)
     return datum_list(in, items);
 }
 
+/* Operators */
+
+/* The operator that gives `x[0]`, built again with the operand `x[1]` replaced by `x[2]`, or with
+ * the attribute of that name set to it. So one rule serves a family of operators. */
+static Datum changed(Interpreter *in, const Datum *x)
+{
+    const Op *op = x->value->op;
+    if (!op || x[2].kind != (datum_is(x[1], ATTR_STRING) ? DATUM_ATTR : x[1].kind))
+        return interpret_fail(in, "an operator, and one of its operands or attributes were wanted");
+    Data operands = {0};
+    for (int i = 0; i < op->operand_count; i++) {
+        Datum old = datum_value(op_operand(op, i));
+        VEC_PUSH(in->scratch, &operands, datum_equal(old, x[1]) ? x[2] : old);
+    }
+    const Attr *attrs = op->attrs;
+    if (datum_is(x[1], ATTR_STRING))
+        attrs = attr_with(in->ctx, attrs, x[1].attr->string, x[2].attr);
+    return construct_op(in, op->def, operands, attr_entries(attrs), 0);
+}
+
 /* Definitions */
 
 static Datum absent(Interpreter *in, const Datum *x)
@@ -349,6 +369,7 @@ static const Function functions[] = {
     {"flatten", "l", flatten},
     {"inverse", "l", inverse},
     {"joined_axes", "ss", joined_axes},
+    {"changed", "vaa", changed},
     {"absent", "", absent},
     {"refuse", "t", refuse},
     {"refuse", "tt", refuse_word},

@@ -6,7 +6,7 @@
 
 enum { MOST_ELEMENTS = 1 << 16, LONGEST_LIST = 2, PERMUTATIONS_TRIED = 4 };
 
-typedef enum Wish { WISH_CONSTANT = 1, WISH_POSITIVE = 2, WISH_NUMBER = 4 } Wish;
+typedef enum Wish { WISH_CONSTANT = 1, WISH_POSITIVE = 2, WISH_NUMBER = 4, WISH_ZERO = 8 } Wish;
 
 static int choose(Sampler *s, int count)
 {
@@ -73,7 +73,7 @@ static Datum make_tensor(Sampler *s, const Expr *sample, unsigned wishes)
         return interpret_fail(s->in, "a sample must be a small tensor, such as f32[2, 3]");
     int size = elem_size(type->elem);
     char *bytes = ARENA_NEW(s->in->scratch, char, count *size);
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count && !(wishes & WISH_ZERO); i++)
         scalar_store(type->elem, bytes + i * size,
                      random_element(s, type->elem, wishes & WISH_POSITIVE));
     const Attr *tensor = attr_tensor_copy(s->in->ctx, type, bytes);
@@ -88,6 +88,11 @@ static Datum make_tensor(Sampler *s, const Expr *sample, unsigned wishes)
 static Datum make_positive(Sampler *s, const Expr *call, unsigned wishes)
 {
     return make_sample(s, call->at, wishes | WISH_POSITIVE);
+}
+
+static Datum make_zeros(Sampler *s, const Expr *call, unsigned wishes)
+{
+    return make_sample(s, call->at, wishes | WISH_ZERO);
 }
 
 static Datum make_permutation(Sampler *s, const Expr *call, unsigned wishes)
@@ -140,6 +145,8 @@ static Maker *find_maker(const Expr *call)
         return NULL;
     if (!strcmp(call->name, "positive"))
         return make_positive;
+    if (!strcmp(call->name, "zeros"))
+        return make_zeros;
     if (!strcmp(call->name, "permutation"))
         return make_permutation;
     return strcmp(call->name, "list") ? NULL : make_list;

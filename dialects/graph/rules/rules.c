@@ -7,7 +7,7 @@
 #include "ir/rules/check.h"
 #include "ir/rules/rewrite.h"
 
-static bool apply(PassContext *pass, Op *func, RuleSet set)
+bool apply_rules(PassContext *pass, Op *func, RuleSet set, Admission *admit)
 {
     Rewriter rewriter = {.table = &builtin_rules,
                          .sets = 1U << SET_CANONICAL | 1U << set,
@@ -15,24 +15,24 @@ static bool apply(PassContext *pass, Op *func, RuleSet set)
                          .limit = pass->options->rewrite_limit,
                          .arena = &pass->module->arena,
                          .fold = graph_fold,
-                         .admit = pass->options->admit,
+                         .admit = admit,
                          .user = pass};
     return rewrite_func(&rewriter, func);
 }
 
 static bool run_canonicalize(PassContext *pass, Op *func)
 {
-    return apply(pass, func, SET_CANONICAL);
+    return apply_rules(pass, func, SET_CANONICAL, pass->options->admit);
 }
 
 static bool run_raise(PassContext *pass, Op *func)
 {
-    return apply(pass, func, SET_RAISE);
+    return apply_rules(pass, func, SET_RAISE, pass->options->admit);
 }
 
 static bool run_prepare_engine(PassContext *pass, Op *func)
 {
-    return apply(pass, func, SET_ENGINE);
+    return apply_rules(pass, func, SET_ENGINE, pass->options->admit);
 }
 
 const Pass pass_canonicalize = {"canonicalize",

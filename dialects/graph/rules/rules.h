@@ -3,6 +3,12 @@
 #define GOPT_DIALECTS_GRAPH_RULES_RULES_H
 
 #include "ir/pass.h"
+#include "ir/rules/rewrite.h"
+
+typedef bool Admission(void *pass, const Proposal *proposal);
+
+/* Applies `set` and the canonical rules. `admit`, unless it is NULL, may decline a rewrite. */
+bool apply_rules(PassContext *pass, Op *func, RuleSet set, Admission *admit);
 
 /* The set `canonical`; that and `raise`; that and `engine`. */
 extern const Pass pass_canonicalize, pass_raise, pass_prepare_engine;

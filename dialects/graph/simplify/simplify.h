@@ -1,0 +1,60 @@
+/* What the files of this folder share. */
+#ifndef GOPT_DIALECTS_GRAPH_SIMPLIFY_SIMPLIFY_H
+#define GOPT_DIALECTS_GRAPH_SIMPLIFY_SIMPLIFY_H
+
+#include "dialects/graph/definitions/sizes.h"
+#include "dialects/graph/graph.h"
+#include "ir/rules/rewrite.h"
+
+/* weights.c */
+
+/* Whether folding `op`, whose operands may not be constants, would be good for a file. */
+bool suits_file(const PassOptions *options, const Op *op);
+/* Whether the constants that a rule adds outweigh those that it frees by no more than the limit. */
+bool stays_within_limit(const PassOptions *options, const Proposal *proposal);
+/* Whether a constant is to be written as a ConstantOfShape. */
+bool is_large_splat(const PassOptions *options, const Attr *tensor);
+/* Gives large constants of equal contents one attribute, so that cse merges them. */
+bool merge_equal_weights(PassContext *pass, Op *func);
+
+/* reshapes.c */
+
+/* An operator with constant operands that does what a Reshape by a graph.Dims does. */
+typedef struct Respelling {
+    int count; /* of steps */
+    struct {
+        int code, length;
+        int64_t list[MAX_RANK];
+    } steps[2];
+} Respelling;
+
+/* It has no steps if there is none, or `op` is no such Reshape. An Expand is respelled too. */
+Respelling find_respelling(const Op *op);
+Value *build_respelling(Builder *b, const Respelling *respelling, Value *x);
+
+/* sink.c */
+
+/* Moves operators to the other side of the Transposes around them, wherever more of those will then
+ * cancel than are added. The canonical rules do the cancelling. */
+bool sink_transposes(PassContext *pass, Op *func, bool *changed);
+
+/* The opset that the file will have. */
+static inline int64_t target_opset(const PassContext *pass)
+{
+    return attr_get_int(pass->module->op->attrs, "onnx.target_opset", INT64_MAX);
+}
+
+/* A list of i64, which is a constant unless it has symbols. */
+static inline Value *build_size_list(Builder *b, Sizes sizes)
+{
+    Shape length = SHAPE(dim_const(b->ctx, sizes.count));
+    return build_sizes(b, type_tensor(b->ctx, ELEM_I64, length), sizes);
+}
+
+static inline Value *build_int_list(Builder *b, Ints ints)
+{
+    const Type *type = type_tensor(b->ctx, ELEM_I64, SHAPE(dim_const(b->ctx, ints.count)));
+    return build_constant(b, attr_tensor_copy(b->ctx, type, ints.at));
+}
+
+#endif

@@ -1,0 +1,271 @@
+/* A file has no symbols, so each graph.Dims becomes nodes that read its sizes off tensors. Whatever
+ * chain of Shape, Gather, Unsqueeze and Concat the model had, the new one is built from the sizes
+ * alone, before their first user and from the earliest tensors that have them. So equal sizes are
+ * computed once, and a second run gives the same nodes. */
+#include "dialects/graph/definitions/build.h"
+#include "dialects/graph/simplify/passes.h"
+#include "dialects/graph/simplify/simplify.h"
+#include "ir/cleanup.h"
+
+/* The first opsets with Mod, with Min and Max on integers, and with a part of a Shape. */
+enum { OPSET_MOD = 10, OPSET_INTEGER_EXTREMES = 12, OPSET_SHAPE_RANGE = 15 };
+
+typedef struct Speller {
+    Builder b;
+    int64_t opset;
+    bool as_list; /* a single size is to be a list of one, and not a scalar */
+} Speller;
+
+/* Neighbouring axes of a tensor. */
+typedef struct Run {
+    Value *x;
+    int first, count;
+} Run;
+
+static void look_at(Value *values, int count, Sizes wanted, Run *best)
+{
+    for (Value *x = values; x < values + count; x++) {
+        for (int first = 0; x->type->kind == TYPE_TENSOR && first < value_rank(x); first++) {
+            int length = 0;
+            while (length < wanted.count && first + length < value_rank(x) &&
+                   x->type->shape.at[first + length] == wanted.at[length])
+                length++;
+            if (length > best->count)
+                *best = (Run){x, first, length};
+        }
+    }
+}
+
+/* The longest start of `wanted` that a value has which `place` can see. */
+static Run find_run(const Op *place, Sizes wanted)
+{
+    Run best = {0};
+    if (!is_function(op_parent(place)))
+        best = find_run(op_parent(place), wanted);
+    look_at(place->parent->args, place->parent->arg_count, wanted, &best);
+    for (const Op *op = place->parent->first; op != place && best.count < wanted.count;
+         op = op->next)
+        if (!op_is(op, BUILTIN_CONSTANT))
+            look_at(op->results, op->result_count, wanted, &best);
+    return best;
+}
+
+static Value *number(Speller *s, int64_t n)
+{
+    Context *ctx = s->b.ctx;
+    Shape shape = s->as_list ? SHAPE(dim_const(ctx, 1)) : (Shape){0};
+    return build_constant(&s->b,
+                          attr_splat(ctx, type_tensor(ctx, ELEM_I64, shape), (Scalar){.i = n}));
+}
+
+static Value *read_run(Speller *s, Run run)
+{
+    Context *ctx = s->b.ctx;
+    int end = run.first + run.count;
+    if (s->as_list && (run.count == value_rank(run.x) || s->opset >= OPSET_SHAPE_RANGE))
+        return apply(&s->b, GRAPH_SHAPE, VALUES(run.x),
+                     ATTRS({"start", attr_int(ctx, run.first)},
+                           {"end", end < value_rank(run.x) ? attr_int(ctx, end) : NULL}));
+    int64_t axes[MAX_RANK];
+    for (int i = 0; i < run.count; i++)
+        axes[i] = run.first + i;
+    Value *whole = apply(&s->b, GRAPH_SHAPE, VALUES(run.x), NO_ATTRS);
+    Value *at = s->as_list ? build_int_list(&s->b, (Ints){run.count, axes}) : number(s, run.first);
+    return apply(&s->b, GRAPH_GATHER, VALUES(whole, at), NO_ATTRS);
+}
+
+static Value *binary(Speller *s, int code, Value *x, Value *y)
+{
+    return apply(&s->b, code, VALUES(x, y), NO_ATTRS);
+}
+
+/* For opsets that have an operator only for floats. A quotient is rounded down. */
+static Value *in_floats(Speller *s, int code, Value *x, Value *y)
+{
+    x = apply_cast(&s->b, x, ELEM_F64);
+    y = apply_cast(&s->b, y, ELEM_F64);
+    x = binary(s, code, x, y);
+    x = code == GRAPH_DIV ? apply(&s->b, GRAPH_FLOOR, VALUES(x), NO_ATTRS) : x;
+    return apply_cast(&s->b, x, ELEM_I64);
+}
+
+static Value *spell(Speller *s, Dim d);
+
+/* Sizes are divided rounding down, and ONNX's integers towards zero. */
+static Value *spell_division(Speller *s, Dim d)
+{
+    Value *x = spell(s, d->terms[0].part), *y = spell(s, dim_maxc(d->terms[1].part, 1)), *quotient;
+    if (d->kind == DIM_MOD && s->opset >= OPSET_MOD)
+        return binary(s, GRAPH_MOD, x, y);
+    if (dim_provably_nonnegative(d->terms[0].part))
+        quotient = binary(s, GRAPH_DIV, x, y);
+    else if (s->opset >= OPSET_MOD)
+        quotient = binary(s, GRAPH_DIV, binary(s, GRAPH_SUB, x, binary(s, GRAPH_MOD, x, y)), y);
+    else
+        quotient = in_floats(s, GRAPH_DIV, x, y);
+    return d->kind == DIM_MOD ? binary(s, GRAPH_SUB, x, binary(s, GRAPH_MUL, quotient, y))
+                              : quotient;
+}
+
+/* Terms that are added come first, so that the others can be subtracted. */
+static Value *spell_sum(Speller *s, Dim d)
+{
+    Value *total = NULL;
+    int64_t rest = d->number;
+    for (int i = 0; i < 2 * d->count; i++) {
+        DimTerm term = d->terms[i % d->count];
+        if ((term.factor > 0) != (i < d->count))
+            continue;
+        if (term.factor == -1 && !total) {
+            total = number(s, rest);
+            rest = 0;
+        }
+        Value *part = spell(s, term.part);
+        if (term.factor != 1 && term.factor != -1)
+            part = binary(s, GRAPH_MUL, part, number(s, term.factor));
+        total = total ? binary(s, term.factor == -1 ? GRAPH_SUB : GRAPH_ADD, total, part) : part;
+        if (!total)
+            return NULL;
+    }
+    return rest ? binary(s, GRAPH_ADD, total, number(s, rest)) : total;
+}
+
+static Value *spell_chain(Speller *s, Dim d, int code)
+{
+    Value *total = spell(s, d->terms[0].part);
+    for (int i = 1; i < d->count; i++) {
+        Value *next = spell(s, d->terms[i].part);
+        total = code == GRAPH_MUL || s->opset >= OPSET_INTEGER_EXTREMES
+                    ? binary(s, code, total, next)
+                    : in_floats(s, code, total, next);
+    }
+    return total;
+}
+
+static Value *spell(Speller *s, Dim d)
+{
+    if (dim_is_const(d))
+        return number(s, d->number);
+    Run run = find_run(s->b.before, (Sizes){1, &d});
+    if (run.count)
+        return read_run(s, run);
+    switch (d->kind) {
+    case DIM_SUM: return spell_sum(s, d);
+    case DIM_PRODUCT: return spell_chain(s, d, GRAPH_MUL);
+    case DIM_MIN: return spell_chain(s, d, GRAPH_MIN);
+    case DIM_MAX: return spell_chain(s, d, GRAPH_MAX);
+    case DIM_FLOORDIV:
+    case DIM_MOD: return spell_division(s, d);
+    default: op_error(s->b.before, "needs %s, which is the size of no tensor", dim_string(d));
+    }
+    return NULL;
+}
+
+static int leading_constants(Sizes sizes)
+{
+    int count = 0;
+    while (count < sizes.count && dim_is_const(sizes.at[count]))
+        count++;
+    return count;
+}
+
+static Value *spell_list(Speller *s, Sizes sizes)
+{
+    VEC(Value *) pieces = {0};
+    do {
+        int taken = leading_constants(sizes);
+        Run run = taken < sizes.count ? find_run(s->b.before, sizes) : (Run){0};
+        /* Constants cost no node, unless they are all that needs a Concat. */
+        bool is_whole = !pieces.count && run.count && run.count == sizes.count;
+        while (!is_whole && run.count && dim_is_const(sizes.at[run.count - 1]))
+            run.count--;
+        Value *piece;
+        if (is_whole || (!taken && run.count)) {
+            piece = read_run(s, run);
+            taken = run.count;
+        } else if (taken || !sizes.count) {
+            piece = build_size_list(&s->b, (Sizes){taken, sizes.at});
+        } else {
+            piece = spell(s, sizes.at[taken++]);
+        }
+        VEC_PUSH(s->b.arena, &pieces, piece);
+        sizes = (Sizes){sizes.count - taken, sizes.at + taken};
+    } while (sizes.count);
+    return pieces.count == 1 ? pieces.at[0]
+                             : apply(&s->b, GRAPH_CONCAT, (Values){pieces.count, pieces.at},
+                                     ATTRS({"axis", attr_int(s->b.ctx, 0)}));
+}
+
+static Value *spell_dims(PassContext *pass, const Value *dims, Op *place)
+{
+    Speller s = {pass_builder(pass, place), target_opset(pass), value_rank(dims) > 0};
+    s.b.loc = NULL;
+    Sizes sizes;
+    known_sizes(pass->scratch, dims, &sizes);
+    Value *x = s.as_list ? spell_list(&s, sizes) : spell(&s, sizes.at[0]);
+    if (value_rank(dims) == 2) {
+        Shape shape = value_shape(dims);
+        x = binary(&s, GRAPH_RESHAPE, x, build_size_list(&s.b, (Sizes){2, shape.at}));
+    }
+    return apply_cast(&s.b, x, value_elem(dims));
+}
+
+static Value *spell_splat(PassContext *pass, const Attr *tensor, Op *place)
+{
+    Builder b = pass_builder(pass, place);
+    b.loc = NULL;
+    const Type *single = type_tensor(b.ctx, tensor->type->elem, SHAPE(dim_const(b.ctx, 1)));
+    Shape shape = tensor->type->shape;
+    Value *sizes = build_size_list(&b, (Sizes){shape.rank, shape.at});
+    return apply(&b, GRAPH_CONSTANTOFSHAPE, VALUES(sizes),
+                 ATTRS({"value", attr_splat(b.ctx, single, attr_tensor_element(tensor, 0))}));
+}
+
+static bool spell_operands(PassContext *pass, Op *user)
+{
+    for (int i = 0; i < user->operand_count; i++) {
+        Value *x = op_operand(user, i);
+        const Attr *tensor = x ? value_constant(x) : NULL;
+        if (tensor ? !is_large_splat(pass->options, tensor) : !x || !op_is(x->op, GRAPH_DIMS))
+            continue;
+        Op *place = op_ancestor_in(user, x->op->parent);
+        Value *spelled = tensor ? spell_splat(pass, tensor, place) : spell_dims(pass, x, place);
+        if (!spelled)
+            return false;
+        x->name = NULL;
+        value_replace(x, spelled);
+    }
+    return true;
+}
+
+static bool respell_reshapes(PassContext *pass, Op *func)
+{
+    FOR_NESTED_OPS(op, func) {
+        Respelling respelling = find_respelling(op);
+        if (!respelling.count)
+            continue;
+        Builder b = pass_builder(pass, op);
+        Value *y = build_respelling(&b, &respelling, op_operand(op, 0));
+        if (!y)
+            return false;
+        y->type = op_result(op)->type;
+        value_replace(op_result(op), y);
+    }
+    return true;
+}
+
+static bool run(PassContext *pass, Op *func)
+{
+    if (!respell_reshapes(pass, func))
+        return false;
+    remove_dead_code(func);
+    FOR_NESTED_OPS(op, func)
+        if (!spell_operands(pass, op))
+            return false;
+    remove_common_subexpressions(func);
+    remove_dead_code(func);
+    return true;
+}
+
+const Pass pass_spell_sizes = {"spell-sizes", "Compute dynamic sizes with few operators of ONNX",
+                               AT_GRAPH, .run = run};
