@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 /* A multiple of any page size, and enough to repay a system call. */
-enum { DROPPED_UNIT = 1 << 20 };
+enum { DROPPED_UNIT = 1 << 16 };
 
 Blob *blob_borrow(Context *ctx, const void *bytes, size_t size)
 {

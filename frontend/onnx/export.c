@@ -83,8 +83,7 @@ static bool export_module(Exporter *ex, Text *out, const char *path)
     Message model = {&onnx__model_proto__descriptor, .out = out};
     put_model_fields(model, module);
     Message graph = message_begin(model, "graph");
-    return put_graph(ex, graph, &ex->func->regions[0], ex->func->attrs) &&
-           write_model(ex, graph, path);
+    return put_graph(ex, graph, &ex->func->regions[0]) && write_model(ex, graph, path);
 }
 
 bool onnx_export(Module *module, const char *path, ExportOptions options)

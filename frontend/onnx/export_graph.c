@@ -21,6 +21,15 @@ const char *node_domain(const Op *op)
     return is_default_domain(domain) ? "" : domain;
 }
 
+const Attr *region_annotations(Exporter *ex, const Region *region)
+{
+    const Op *owner = region->owner;
+    if (owner == ex->func)
+        return owner->attrs;
+    const char *name = region_attribute(owner->def, (int)(region - owner->regions));
+    return op_attr(owner, arena_printf(&ex->scratch, "onnx.%s", name));
+}
+
 /* The fields that hold one value of a kind, and a list of them. */
 static const struct {
     const char *one, *many;
@@ -109,8 +118,7 @@ static bool put_subgraphs(Exporter *ex, Message node, const Op *op)
     for (int r = 0; r < op->region_count; r++) {
         const char *name = region_attribute(op->def, r);
         Message attribute = attribute_begin(node, op, name), graph = message_begin(attribute, "g");
-        if (!put_graph(ex, graph, &op->regions[r],
-                       op_attr(op, arena_printf(&ex->scratch, "onnx.%s", name))))
+        if (!put_graph(ex, graph, &op->regions[r]))
             return false;
         message_end(graph);
         put_int(attribute, "type", HOLDS(GRAPH));
@@ -141,8 +149,9 @@ static bool put_node(Exporter *ex, Message graph, const Op *op)
     return true;
 }
 
-bool put_graph(Exporter *ex, Message graph, const Region *region, const Attr *annotations)
+bool put_graph(Exporter *ex, Message graph, const Region *region)
 {
+    const Attr *annotations = region_annotations(ex, region);
     FOR_OPS(op, region)
         if (is_node(op) && !put_node(ex, graph, op))
             return false;

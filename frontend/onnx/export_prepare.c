@@ -22,11 +22,16 @@ static void copy_operand(Exporter *ex, Op *user, int number)
 
 static void separate_yielded(Exporter *ex, const Region *region)
 {
+    const Attr *outputs = kept(region_annotations(ex, region), "onnx.outputs", ATTR_LIST);
     Map seen = {.arena = &ex->scratch};
     for (int i = 0; i < region->last->operand_count; i++) {
         const Value *x = op_operand(region->last, i);
-        if (!x->op || x->op->parent != region || value_constant(x) || map_get(&seen, x))
+        if (!x->op || x->op->parent != region || value_constant(x) || map_get(&seen, x)) {
             copy_operand(ex, region->last, i);
+            const Attr *name =
+                outputs && i < outputs->count ? kept(outputs->items[i], "name", ATTR_STRING) : NULL;
+            op_operand(region->last, i)->name = name ? name->string : NULL;
+        }
         map_put(&seen, x, x);
     }
 }
@@ -60,9 +65,9 @@ static bool separate_outputs(Exporter *ex)
     return true;
 }
 
-static bool is_declared_list(const Op *loop)
+static bool is_declared_list(Exporter *ex, const Op *loop)
 {
-    const Attr *inputs = kept(op_attr(loop, "onnx.body"), "onnx.inputs", ATTR_LIST);
+    const Attr *inputs = kept(region_annotations(ex, &loop->regions[0]), "onnx.inputs", ATTR_LIST);
     const Attr *input =
         inputs && inputs->count > ROUND_CONDITION ? inputs->items[ROUND_CONDITION] : NULL;
     const Attr *shape = kept(kept(input, "type", ATTR_DICT), "shape", ATTR_LIST);
@@ -73,8 +78,8 @@ static bool is_declared_list(const Op *loop)
 static void make_condition_scalar(Exporter *ex, Op *loop)
 {
     Value *condition = op_operand(loop, LOOP_CONDITION);
-    if (!condition ||
-        (condition->type->kind == TYPE_TENSOR ? !value_rank(condition) : !is_declared_list(loop)))
+    if (!condition || (condition->type->kind == TYPE_TENSOR ? !value_rank(condition)
+                                                            : !is_declared_list(ex, loop)))
         return;
     const Attr *tensor = value_constant(condition);
     Builder b = builder_before(&ex->module->arena, loop);

@@ -61,8 +61,10 @@ const char *value_name(const Exporter *ex, const Value *value);
 const char *node_type(const Op *op);
 /* Empty for ONNX's own. */
 const char *node_domain(const Op *op);
-/* All but the initializers. `annotations` are those of a function, or their like for a subgraph. */
-bool put_graph(Exporter *ex, Message graph, const Region *region, const Attr *annotations);
+/* Those of the function, or their like for a subgraph; or NULL. */
+const Attr *region_annotations(Exporter *ex, const Region *region);
+/* All but the initializers. */
+bool put_graph(Exporter *ex, Message graph, const Region *region);
 
 /* export_values.c */
 

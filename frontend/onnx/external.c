@@ -98,3 +98,62 @@ bool external_data(Importer *im, const TensorProto *tensor, size_t size, Bytes *
     *data = (Bytes){file->at + offset, length};
     return true;
 }
+
+/* More than any file has, unless the tensor has a type and a size that gopt can compute with. */
+static size_t likely_size(const TensorProto *tensor)
+{
+    size_t bits =
+        elem_in(tensor->data_type, ELEMS_ANY) ? (size_t)elem_bits((Elem)tensor->data_type) : 0;
+    for (size_t d = 0; d < tensor->n_dims; d++)
+        if (__builtin_mul_overflow(bits, tensor->dims[d], &bits))
+            return SIZE_MAX;
+    return bits ? bits / 8 + (bits % 8 != 0) : SIZE_MAX;
+}
+
+static bool embed_tensor(Importer *im, TensorProto *tensor)
+{
+    Bytes data = {0};
+    if (!tensor || tensor->data_location != ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
+        return true;
+    if (!external_data(im, tensor, likely_size(tensor), &data))
+        return false;
+    tensor->raw_data = (ProtobufCBinaryData){data.size, (uint8_t *)data.at};
+    tensor->has_raw_data = true;
+    tensor->has_data_location = false;
+    tensor->data_location = ONNX__TENSOR_PROTO__DATA_LOCATION__DEFAULT;
+    tensor->n_external_data = 0;
+    return true;
+}
+
+static bool embed_sparse(Importer *im, const SparseTensorProto *sparse)
+{
+    return !sparse || (embed_tensor(im, sparse->values) && embed_tensor(im, sparse->indices));
+}
+
+static bool embed_graph(Importer *im, const GraphProto *graph)
+{
+    bool fine = true;
+    for (size_t i = 0; fine && i < graph->n_initializer; i++)
+        fine = embed_tensor(im, graph->initializer[i]);
+    for (size_t i = 0; fine && i < graph->n_sparse_initializer; i++)
+        fine = embed_sparse(im, graph->sparse_initializer[i]);
+    for (size_t n = 0; fine && n < graph->n_node; n++)
+        fine = external_embed(im, graph->node[n]);
+    return fine;
+}
+
+bool external_embed(Importer *im, const NodeProto *node)
+{
+    bool fine = true;
+    for (size_t a = 0; fine && im->options.for_export && a < node->n_attribute; a++) {
+        AttributeProto *attribute = node->attribute[a];
+        fine = embed_tensor(im, attribute->t) && embed_sparse(im, attribute->sparse_tensor);
+        for (size_t i = 0; fine && i < attribute->n_tensors; i++)
+            fine = embed_tensor(im, attribute->tensors[i]);
+        for (size_t i = 0; fine && i < attribute->n_sparse_tensors; i++)
+            fine = embed_sparse(im, attribute->sparse_tensors[i]);
+        for (size_t i = 0; fine && subgraph_at(attribute, i); i++)
+            fine = embed_graph(im, *subgraph_at(attribute, i));
+    }
+    return fine;
+}

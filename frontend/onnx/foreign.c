@@ -56,6 +56,8 @@ Value *foreign_initializer(Importer *im, const TensorProto *tensor)
     value.type = ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__TENSOR;
     value.t = (TensorProto *)tensor;
     NodeProto node = {.n_attribute = 1, .attribute = (AttributeProto *[]){&value}};
+    if (!external_embed(im, &node))
+        return NULL;
     return op_result(build_untyped(&im->b, registry_find(im->ctx, "graph", "Opaque"), NO_VALUES,
                                    ATTRS({"op_type", attr_string(im->ctx, "Constant")},
                                          {"attributes", attributes_keep(im, &node)},

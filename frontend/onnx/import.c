@@ -35,6 +35,24 @@ static int by_domain_then_version(const void *a, const void *b)
     return order ? order : (left > right) - (left < right);
 }
 
+/* The bodies of functions become part of the graph, and may use domains that it does not. */
+static const Attr *with_function_opsets(Importer *im, const Attr *opsets, const ModelProto *model)
+{
+    VEC(NamedAttr) entries = {0};
+    for (size_t f = 0; f < model->n_functions; f++) {
+        for (size_t i = 0; i < model->functions[f]->n_opset_import; i++) {
+            const Onnx__OperatorSetIdProto *opset = model->functions[f]->opset_import[i];
+            const char *domain = is_default_domain(opset->domain) ? DEFAULT_DOMAIN : opset->domain;
+            if (opset->version > 0)
+                VEC_PUSH(&im->scratch, &entries,
+                         (NamedAttr){domain, attr_int(im->ctx, opset->version)});
+        }
+    }
+    for (int i = 0; i < opsets->count; i++)
+        VEC_PUSH(&im->scratch, &entries, opsets->entries[i]);
+    return attr_dict(im->ctx, (NamedAttrs){entries.count, entries.at});
+}
+
 /* Of two imports of one domain, the newer counts. */
 static bool import_opsets(Importer *im, Module *module, const ModelProto *model)
 {
@@ -46,7 +64,7 @@ static bool import_opsets(Importer *im, Module *module, const ModelProto *model)
     }
     qsort(entries, model->n_opset_import, sizeof *entries, by_domain_then_version);
     const Attr *opsets = attr_dict(im->ctx, (NamedAttrs){(int)model->n_opset_import, entries});
-    op_set_attr(module->op, "onnx.opsets", opsets);
+    op_set_attr(module->op, "onnx.opsets", with_function_opsets(im, opsets, model));
 
     bool predates_opsets = model->ir_version == 1 || model->ir_version == 2;
     im->opset = attr_get_int(opsets, DEFAULT_DOMAIN, predates_opsets ? 1 : 0);

@@ -156,6 +156,9 @@ Value *foreign_initializer(Importer *im, const TensorProto *tensor);
 
 /* Finds the `size` bytes of a tensor whose data is in another file. */
 bool external_data(Importer *im, const TensorProto *tensor, size_t size, Bytes *data);
+/* For an export, brings all such data into a node that is kept serialized, since the file that is
+ * written may lie elsewhere. */
+bool external_embed(Importer *im, const NodeProto *node);
 
 /* inputs.c */
 

@@ -2,6 +2,7 @@
  * imported with no change here. An operator that is not in the table becomes graph.Opaque. */
 #include "frontend/onnx/importer.h"
 
+#include "dialects/graph/graph_ops.h"
 #include "ir/rules/rewrite.h"
 #include "ir/verifier.h"
 
@@ -48,6 +49,8 @@ static Op *import_opaque(Importer *im, const Node *node)
 {
     Context *ctx = im->ctx;
     const NodeProto *proto = node->proto;
+    if (!external_embed(im, proto))
+        return NULL;
     Draft draft = draft_of(im, node, registry_find(ctx, "graph", "Opaque"), node->uses.count);
     VEC(const Attr *) captures = {0};
     for (int i = (int)proto->n_input; i < node->uses.count; i++)
@@ -225,6 +228,22 @@ static void name_results(Importer *im, const Node *node, Op *op)
     }
 }
 
+/* The exporter puts an Identity between a constant and a subgraph's output. Folding it would give
+ * the constant another name each time that the model is simplified. */
+static bool skip_copy_of_constant(Importer *im, const Node *node, const OpDef *def)
+{
+    if (!im->options.for_export || !def || def->code != GRAPH_IDENTITY ||
+        node->proto->n_input != 1 || node->proto->n_output != 1 || !node->uses.at[0] ||
+        !value_constant(node->uses.at[0]->value))
+        return false;
+    Definition *result = name_find(im, node->proto->output[0]);
+    if (result) {
+        result->value = node->uses.at[0]->value;
+        result->elem = node->uses.at[0]->elem;
+    }
+    return true;
+}
+
 bool node_import(Importer *im, const Node *node)
 {
     NodeProto *proto = node->proto;
@@ -238,6 +257,8 @@ bool node_import(Importer *im, const Node *node)
     if (def && def->since && !im->opset)
         return import_error(im, "the model does not say which opset of " DEFAULT_DOMAIN " it uses; "
                                 "the file may be cut off");
+    if (skip_copy_of_constant(im, node, def))
+        return true;
     bool constant = is_default_domain(proto->domain) && !strcmp(proto->op_type, "Constant");
     Op *op = foreign_node(proto) ? import_opaque(im, node)
              : constant          ? import_constant(im, node)

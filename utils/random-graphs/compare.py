@@ -16,7 +16,7 @@ from pathlib import Path
 from draft import GROUP, Draft, Sample, grow, join
 from oracle import Rejected, all_nodes, run_whole
 from reducer import as_text, reduce, save
-from verdicts import Product, Verdict, judge
+from verdicts import Product, Simplifier, Verdict, judge
 
 HERE = Path(__file__).resolve().parent
 KINDS = {
@@ -25,6 +25,7 @@ KINDS = {
     "disputed": "equal to ONNX's reference, where ONNX Runtime is not",
     "lost": "not compared, since the oracle's process died",
     "wrong": "wrong",
+    "unsettled": "changed by simplifying them again",
     "refused": "refused",
     "crashed": "crashed",
 }
@@ -56,7 +57,8 @@ def generate(seed: int) -> Sample:
 
 
 def examine(seeds: Sequence[int], options: argparse.Namespace) -> list[Outcome]:
-    product = Product(shlex.split(options.gopt), shlex.split(options.runner))
+    kind = Simplifier if options.simplify else Product
+    product = kind(shlex.split(options.gopt), shlex.split(options.runner))
     samples = [generate(seed) for seed in seeds]
     verdicts = judge(samples, product)
     failures = [(k, verdict) for k, verdict in enumerate(verdicts) if verdict.failed]
@@ -126,13 +128,14 @@ def parse_options() -> argparse.Namespace:
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="the number of processes")
     add("--gopt", default=f"{tools}/gopt -O3", help="the compiler, with flags")
     add("--runner", default=f"{tools}/gopt-run -threads=2", help="the runner, with flags")
+    add("--simplify", action="store_true", help="write ONNX files, for ONNX Runtime to run")
     add("--keep", type=Path, metavar="FOLDER", help="save each failing graph and its data there")
     add("--operators", action="store_true", help="print how often each operator was used")
     add(
         "--reduce",
         nargs="*",
         choices=list(KINDS),
-        default=["wrong", "refused", "crashed"],
+        default=["wrong", "unsettled", "refused", "crashed"],
         help="the verdicts whose graphs are cut down and printed",
     )
     return parser.parse_args()

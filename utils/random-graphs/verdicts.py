@@ -9,12 +9,12 @@ import subprocess
 import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
 from draft import Sample, join
-from onnx import NodeProto
+from onnx import ModelProto, NodeProto, checker, shape_inference
 from oracle import Array, Arrays, Rejected, run_node, run_reference, run_stepwise, run_whole
 
 # By the bytes of a float: the error of one operation, and the difference that needs no excuse, as a
@@ -51,7 +51,7 @@ class Verdict:
 
     @property
     def failed(self) -> bool:
-        return self.kind in ("wrong", "refused", "crashed")
+        return self.kind in ("wrong", "unsettled", "refused", "crashed")
 
 
 class Failure(Exception):
@@ -80,6 +80,35 @@ class Product:
                 count = len(sample.model.graph.output)
                 results.append([np.load(work / f"output_{k}.npy") for k in range(count)])
         return results
+
+
+class Simplifier(Product):
+    """Writes an ONNX file, which ONNX Runtime then runs. It has no use for a runner."""
+
+    def outputs(self, sample: Sample) -> list[list[Array]]:
+        with tempfile.TemporaryDirectory() as name:
+            paths = [Path(name, f"{stem}.onnx") for stem in ("model", "once", "twice")]
+            paths[0].write_bytes(sample.model.SerializeToString())
+            for source, written in pairwise(paths):
+                call([*self.gopt, str(source), "-o", str(written)])
+            once, twice = (path.read_bytes() for path in paths[1:])
+        if (problem := complaint(once)) and not complaint(sample.model.SerializeToString()):
+            raise Failure("wrong", f"the file is invalid: {problem[:400]}")
+        try:
+            results = run_whole(ModelProto.FromString(once), sample.feeds)
+        except Rejected as error:
+            raise Failure("wrong", f"ONNX Runtime rejects the file: {str(error)[:400]}") from None
+        if once != twice:
+            raise Failure("unsettled", "simplifying the result changes it")
+        return results
+
+
+def complaint(model: bytes) -> str:
+    try:
+        checker.check_model(model, full_check=True)
+    except (checker.ValidationError, shape_inference.InferenceError) as error:
+        return str(error)
+    return ""
 
 
 def call(command: list[str]) -> None:

@@ -93,10 +93,11 @@ bool require_list(const Op *op, const Value *operand)
 
 bool read_ints(Builder *b, const Op *op, const Value *operand, Ints *ints)
 {
-    Sizes sizes;
+    Sizes sizes = {0};
     if (!require_list(op, operand))
         return false;
-    if (!known_sizes(b->arena, operand, &sizes))
+    bool is_empty = value_rank(operand) && dim_is(value_shape(operand).at[0], 0);
+    if (!is_empty && !known_sizes(b->arena, operand, &sizes))
         return op_error(op,
                         "`%s` depends on tensor data, but must follow from constants; make the "
                         "input that it comes from a constant with -bind",
