@@ -127,6 +127,8 @@ static bool scan_function(Program *program)
 
     FOR_NESTED_OPS(op, func) {
         program->copies |= op_is(op, GPU_COPY);
+        if (op_is(op, FLOW_DECODE_IMAGE))
+            program->image_decoder = op;
         for (int i = 0; i < op_defined_count(op); i++)
             add_late_symbol(program, op_defined_size(op, i));
         if (op_is(op, LOOP_ARENA) && program_plans(program, op))

@@ -35,6 +35,7 @@ typedef struct Program {
     const Target *target, *host;            /* the same, unless the target is a GPU */
     const Value *arenas[MEMORY_DEVICE + 1]; /* those that the plan measures, by memory, or NULL */
     bool copies;                            /* between the host and the device */
+    const Op *image_decoder;                /* any flow.decode_image, or NULL */
     VEC(Symbol *) symbols; /* the inputs' in order of appearance, then the late ones */
     int late_count;
     KernelList cpu_kernels, gpu_kernels; /* those that are launched */

@@ -121,6 +121,10 @@ bool backend_make_object(const Module *module, const char *prefix, Text *object,
         return op_error(module->op, "an object file is for CPUs, but the target is %s",
                         target->name);
     bool ok = translate(&single, module);
+    if (ok && single.program.image_decoder)
+        ok = diag_error(&module->ctx->diag, single.program.image_decoder->loc,
+                        "ImageDecoder needs the runtime, so an object file cannot hold it; write "
+                        "an engine instead");
     if (ok) {
         export_symbols(&single, prefix);
         header_write(&single.program, prefix, header);

@@ -63,7 +63,8 @@ EngineTables tables_describe(Program *program)
                           .faults = program->catalog->faults.strings.at,
                           .fault_count = program->catalog->faults.strings.count,
                           .labels = program->catalog->labels.strings.at,
-                          .label_count = program->catalog->labels.strings.count};
+                          .label_count = program->catalog->labels.strings.count,
+                          .decodes_images = program->image_decoder != NULL};
 }
 
 EngineGpu tables_describe_gpu(Program *program, Unit *const *units, int count)

@@ -2,6 +2,7 @@
  * are computed from the host's data alone, and that the GPU does not read. */
 #include "lowering/placement.h"
 
+#include "dialects/loop/flow.h"
 #include "lowering/schedule.h"
 
 /* What a tensor is computed from. Later ones prevail. */
@@ -51,6 +52,8 @@ Placement placement_start(const Op *func, const Target *target, Arena *arena)
 static bool is_read_on(const Value *tensor, bool gpu)
 {
     FOR_USES(use, tensor) {
+        if (!gpu && op_is(use->user, FLOW_DECODE_IMAGE))
+            return true;
         const Op *reader = enclosing_kernel(use->user);
         const ScheduleKind *kind = schedule_kind(reader);
         if (kind == &schedule_view ? is_read_on(op_result(reader), gpu)
@@ -75,8 +78,9 @@ Memory home_of(Value *tensor, const Target *target)
     Value *storage = storage_of(tensor);
     const ScheduleKind *kind = schedule_kind(storage->op);
     bool is_input = !storage->op && op_is(storage->region->owner, BUILTIN_FUNC);
-    bool on_gpu = kind ? kind->on_gpu
-                       : target->arch == ARCH_NVPTX && !(is_input && is_read_on(storage, false));
+    bool on_host =
+        op_is(storage->op, FLOW_DECODE_IMAGE) || (is_input && is_read_on(storage, false));
+    bool on_gpu = kind ? kind->on_gpu : target->arch == ARCH_NVPTX && !on_host;
     return on_gpu ? MEMORY_DEVICE : MEMORY_HOST;
 }
 
@@ -95,11 +99,12 @@ static bool next_island(const Op *func, Island *island)
         const ScheduleKind *kind = schedule_kind(op);
         if (kind && kind->on_gpu && island->first)
             break;
-        if (!kind || kind->on_gpu || kind == &schedule_view)
+        bool decodes = op_is(op, FLOW_DECODE_IMAGE);
+        if (!decodes && (!kind || kind->on_gpu || kind == &schedule_view))
             continue;
         island->first = island->first ? island->first : op;
         island->last = op;
-        island->cause = island->cause || !obstacle(op) ? island->cause : op;
+        island->cause = island->cause || !(decodes || obstacle(op)) ? island->cause : op;
         island->kernels++;
     }
     return island->first;
@@ -109,6 +114,8 @@ static const char *cause_of(const Island *island)
 {
     if (!island->cause)
         return "its schedule is one of the CPU's";
+    if (op_is(island->cause, FLOW_DECODE_IMAGE))
+        return "there is no GPU schedule for ImageDecoder";
     return arena_printf(&island->cause->ctx->arena, "there is no GPU schedule for a %s in %s",
                         op_is(island->cause, TILE_CONTRACT) ? "matrix product"
                                                             : island->cause->def->name,
@@ -145,8 +152,9 @@ static void describe_copy(Value *tensor, const char *direction, Map *seen, Text 
 
 static void describe_copies(const Op *kernel, const Target *target, Map *seen, Text *text)
 {
-    FOR_NESTED_OPS(load, kernel) {
-        Value *tensor = op_is(load, TILE_LOAD) ? op_operand(load, 0) : NULL;
+    for (const Op *load = kernel; load; load = op_walk(load, kernel)) {
+        bool reads = op_is(load, TILE_LOAD) || op_is(load, FLOW_DECODE_IMAGE);
+        Value *tensor = reads ? op_operand(load, 0) : NULL;
         if (tensor && home_of(tensor, target) == MEMORY_DEVICE)
             describe_copy(tensor, "from the GPU", seen, text);
         else if (tensor && !storage_of(tensor)->op && is_read_on(storage_of(tensor), true))
@@ -167,7 +175,8 @@ void describe_islands(const Op *func, const Target *target, Text *text)
         loc_format(text, island.cause ? island.cause->loc : island.first->loc);
         text_printf(text, ": %s\n", cause_of(&island));
         for (const Op *op = island.first; op != island.last->next; op = op->next)
-            if (is_kernel(op) && schedule_kind(op) != &schedule_view)
+            if (op_is(op, FLOW_DECODE_IMAGE) ||
+                (is_kernel(op) && schedule_kind(op) != &schedule_view))
                 describe_copies(op, target, &seen, text);
     }
     arena_release(&scratch);

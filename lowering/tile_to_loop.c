@@ -115,7 +115,7 @@ static bool lower_kernel(Lowering *l, Op *op)
 /* Its bodies move over as they are, and are lowered in their turn. */
 static bool lower_flow(Lowering *l, Op *op)
 {
-    bool on_gpu = l->target->arch == ARCH_NVPTX && !op_is(op, FLOW_SIZE);
+    bool on_gpu = l->target->arch == ARCH_NVPTX && op->region_count;
     Memory memory = on_gpu ? MEMORY_DEVICE : MEMORY_HOST;
     Value **buffers = ARENA_NEW(l->pass->scratch, Value *, op->operand_count);
     for (int i = 0; i < op->operand_count; i++) {

@@ -81,6 +81,12 @@ typedef struct GoptCall {
     /* Random operators count on these, from run to run. The first starts anywhere, and the second
      * at 0. The GPU's copies lie just before `device_fault`. */
     uint64_t draws[GOPT_DRAW_COUNTERS];
+
+    /* Decodes an image into a site on the host, as rows of red, green and blue bytes, and writes
+     * its height and width to `sizes`. Both are 0 if the stream is no image. It fails as `reserve`
+     * does. Only engines whose tables say `decodes_images` may call it. */
+    void *(*decode_image)(void *session, int64_t site, const void *stream, int64_t bytes,
+                          int64_t *sizes);
 } GoptCall;
 
 typedef void GoptEntry(GoptCall *call, int32_t phase);

@@ -5,6 +5,7 @@
 #include "runtime/cores.h"
 #include "runtime/cuda/request.h"
 #include "runtime/format/element.h"
+#include "runtime/image/decode.h"
 #include "runtime/status.h"
 
 #include <errno.h>
@@ -57,6 +58,7 @@ static GoptStatus initialize(GoptSession *session)
         .append = sites_append,
         .place_output = place_late_output,
         .session = session,
+        .decode_image = image_decode,
     };
     if (getentropy(session->call.draws, sizeof *session->call.draws))
         session->call.draws[0] = (uint64_t)time(NULL) ^ (uintptr_t)session;

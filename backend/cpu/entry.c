@@ -17,6 +17,7 @@ static bool computes(const Op *func)
                     return true;
             break;
         case FLOW_SIZE:
+        case FLOW_DECODE_IMAGE:
         case BUILTIN_CONSTANT:
         case BUILTIN_GUARD:
         case BUILTIN_RETURN:

@@ -142,16 +142,33 @@ static void set_sizes(Emitter *e, const Op *op, int first, const Attr *dims)
 }
 
 /* After a fault the data mean nothing, and must not steer the run. */
-static void emit_size(Emitter *e, const Op *op)
+static void stop_after_fault(Emitter *e)
 {
     LLVMValueRef fault =
         emit_word_address(e, e->builder, e->call, offsetof(GoptCall, fault) / WORD_BYTES);
     return_if(e, LLVMBuildIsNotNull(e->builder, LLVMBuildLoad2(e->builder, e->i64, fault, ""), ""));
+}
+
+static void emit_size(Emitter *e, const Op *op)
+{
+    stop_after_fault(e);
     LLVMValueRef value = op->operand_count
                              ? LLVMBuildLoad2(e->builder, e->i64, emitted_operand(e, op, 0), "")
                              : cpu_checked_dim(e, op_dim(op, "value"));
     cpu_check_at_most(e, value, LARGEST_SIZE, op_string(op, "message"));
     set_size(e, op_defined_size(op, 0), value);
+}
+
+/* Sizes that one operation defines are neighbours, so the runtime writes both. */
+static void emit_decode_image(Emitter *e, const Op *op)
+{
+    stop_after_fault(e);
+    LLVMValueRef bytes = cpu_checked_size(e, op_dim(op, "bytes"));
+    LLVMValueRef sizes = call_late_size_address(e, op_defined_size(op, 0));
+    LLVMValueRef arguments[] = {NULL, new_sites(e, 1), emitted_operand(e, op, 0), bytes, sizes};
+    emitter_bind(
+        e, op_result(op),
+        ask_for_memory(e, offsetof(GoptCall, decode_image), arguments, COUNT_OF(arguments)));
 }
 
 /* Branches and loops */
@@ -263,6 +280,7 @@ bool cpu_emit_flow(Emitter *e, const Op *op)
 {
     switch (op->def->code) {
     case FLOW_SIZE: emit_size(e, op); return true;
+    case FLOW_DECODE_IMAGE: emit_decode_image(e, op); return true;
     case FLOW_IF: emit_if(e, op); return true;
     case FLOW_REPEAT: emit_repeat(e, op); return true;
     case BUILTIN_GUARD:

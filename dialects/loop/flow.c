@@ -3,7 +3,8 @@
 
 bool is_flow_op(const Op *op)
 {
-    return op_is(op, FLOW_SIZE) || op_is(op, FLOW_IF) || op_is(op, FLOW_REPEAT);
+    return op_is(op, FLOW_SIZE) || op_is(op, FLOW_IF) || op_is(op, FLOW_REPEAT) ||
+           op_is(op, FLOW_DECODE_IMAGE);
 }
 
 Op *flow_body(const Op *op, int region)
@@ -26,6 +27,21 @@ Dim flow_read_size(Builder *b, Value *count, const char *message)
 void flow_define_size(Builder *b, Dim symbol, Dim value, const char *message)
 {
     op_set_attr(build_size(b, symbol, NULL, message), "value", attr_dim(value));
+}
+
+static Shape image_shape(Dim height, Dim width)
+{
+    return SHAPE(height, width, dim_const(height->ctx, IMAGE_CHANNELS));
+}
+
+Value *flow_decode_image(Builder *b, Value *stream)
+{
+    Dim height = dim_fresh_size(b->ctx), width = dim_fresh_size(b->ctx);
+    Dim bytes = shape_count(b->ctx, value_shape(stream));
+    return build_value(
+        b, FLOW_DECODE_IMAGE, type_tensor(b->ctx, ELEM_U8, image_shape(height, width)),
+        VALUES(stream),
+        ATTRS({DEFINES, attr_dims(b->ctx, SHAPE(height, width))}, {"bytes", attr_dim(bytes)}));
 }
 
 Op *stage_start(const Op *func, const Op *definer)
@@ -57,6 +73,28 @@ static bool verify_size(const Op *op)
     return is_data(op, count) && (count->type->memory == MEMORY_HOST && single
                                       ? true
                                       : op_error(op, "reads one number on the host"));
+}
+
+static bool verify_decode_image(const Op *op)
+{
+    const Value *stream = op_operand(op, 0), *image = op_result(op);
+    if (op_defined_count(op) != 2)
+        return op_error(op, "defines two sizes: a height and a width");
+    if (!is_data(op, stream) || !is_data(op, image))
+        return false;
+    if (stream->type->memory != MEMORY_HOST || image->type->memory != MEMORY_HOST)
+        return op_error(op, "works on the host");
+    Dim height = op_defined_size(op, 0), width = op_defined_size(op, 1),
+        bytes = op_dim(op, "bytes");
+    Shape shape = image_shape(height, width);
+    if (height->high < LARGEST_SIZE || width->high < LARGEST_SIZE ||
+        !type_is_row_major(image->type) || !shape_provably_equal(value_shape(image), shape))
+        return op_error(op, "must give a row-major %s, whose sizes have no bounds",
+                        shape_string(op->ctx, shape));
+    return op_level(op) == LEVEL_LOOP ||
+           dim_provably_equal(bytes, shape_count(op->ctx, value_shape(stream))) ||
+           op_error(op, "`bytes` must count the elements of %s",
+                    type_string(op->ctx, stream->type));
 }
 
 static bool verify_passed(const Op *op, const Value *outer, const Value *inner, int stacked)
@@ -191,6 +229,8 @@ static bool verify(const Op *op)
     if (op_is(op, FLOW_IF))
         return verify_body(op, &op->regions[0], op->result_count, op_defined_count(op)) &&
                verify_body(op, &op->regions[1], op->result_count, op_defined_count(op));
+    if (op_is(op, FLOW_DECODE_IMAGE))
+        return verify_decode_image(op);
     return op_is(op, FLOW_SIZE) ? verify_size(op) : verify_repeat(op);
 }
 

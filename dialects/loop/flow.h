@@ -6,6 +6,8 @@
 #include "ir/builtin.h"
 #include "ir/defined_sizes.h"
 
+enum { IMAGE_CHANNELS = 3 };
+
 extern const Dialect flow_dialect;
 
 bool is_flow_op(const Op *op);
@@ -15,6 +17,7 @@ Op *flow_body(const Op *op, int region);
 /* A new size with the value of the one element of `count`. */
 Dim flow_read_size(Builder *b, Value *count, const char *message);
 void flow_define_size(Builder *b, Dim symbol, Dim value, const char *message);
+Value *flow_decode_image(Builder *b, Value *stream);
 
 /* The guards of a stage (see stages.h) come first. This is the operation that follows them;
  * `definer` is NULL for the first. */

@@ -1,36 +1,20 @@
 /* Finds the driver, and tells apart the ways in which a machine can lack one that works. */
 #include "runtime/cuda/driver.h"
 
+#include "runtime/library.h"
 #include "runtime/status.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 #define LIBRARY "libcuda.so.1"
 
 enum { LEAST_VERSION = 11080 }; /* CUDA 11.8, the first to read the PTX that gopt writes */
 
-static const struct {
-    const char *name;
-    size_t offset;
-} functions[] = {
+static const LibraryFunction functions[] = {
 #define CUDA_ROW(field, symbol, parameters) {#symbol, offsetof(CudaDriver, field)},
-    CUDA_FUNCTIONS(CUDA_ROW)
+    CUDA_FUNCTIONS(CUDA_ROW){NULL, 0}
 #undef CUDA_ROW
 };
-
-/* Returns the name of a function that is missing, or NULL. */
-static const char *find_functions(CudaDriver *cuda)
-{
-    const char *missing = NULL;
-    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
-        void *function = dlsym(cuda->library, functions[i].name);
-        memcpy((char *)cuda + functions[i].offset, &function, sizeof function);
-        if (!function && !missing)
-            missing = functions[i].name;
-    }
-    return missing;
-}
 
 static GoptStatus no_driver(const char *reason)
 {
@@ -42,11 +26,10 @@ static GoptStatus no_driver(const char *reason)
 
 GoptStatus cuda_driver_open(CudaDriver *cuda)
 {
-    /* The driver starts threads, so its code must stay. */
-    *cuda = (CudaDriver){.library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)};
+    *cuda = (CudaDriver){.library = library_open(LIBRARY)};
     if (!cuda->library)
         return no_driver(dlerror());
-    const char *missing = find_functions(cuda);
+    const char *missing = library_find(cuda->library, functions, cuda);
     int version = 0;
     if (cuda->version && cuda->version(&version) == CUDA_OK && version < LEAST_VERSION)
         return STATUS_FAIL(GOPT_ERROR_UNSUPPORTED,

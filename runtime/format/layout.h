@@ -16,7 +16,10 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 #define ENGINE_MAGIC "\x89GOPT\r\n\x1a"
 
 enum {
-    ENGINE_VERSION = 1,
+    /* An engine has the least version that serves it, so that older runtimes can open it. */
+    ENGINE_FIRST_VERSION = 1,
+    ENGINE_VERSION_WITH_IMAGES = 2, /* its code may call GoptCall.decode_image */
+    ENGINE_NEWEST_VERSION = 2,
     ENGINE_WEIGHTS_OFFSET = 64 * 1024, /* the largest page size in use */
 };
 

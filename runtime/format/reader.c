@@ -244,11 +244,11 @@ static bool check_header(const char *data, size_t bytes, EngineHeader *header, E
     if (bytes < sizeof *header)
         return error_text_set(error, "the engine is cut off after %zu bytes", bytes);
     memcpy(header, data, sizeof *header);
-    if (header->version != ENGINE_VERSION)
+    if (header->version < ENGINE_FIRST_VERSION || header->version > ENGINE_NEWEST_VERSION)
         return error_text_set(error,
                               "the engine has format version %" PRIu32
-                              ", but this runtime reads version %d; compile the model again",
-                              header->version, ENGINE_VERSION);
+                              ", but this runtime reads versions up to %d; compile the model again",
+                              header->version, ENGINE_NEWEST_VERSION);
     if (header->header_checksum != engine_checksum(header, offsetof(EngineHeader, header_checksum)))
         return damaged(error, "header");
 
@@ -273,6 +273,7 @@ static bool check_and_decode(EngineFile *file, bool check_weights, ErrorText *er
         return false;
     file->weights = data + ENGINE_WEIGHTS_OFFSET;
     file->weights_bytes = header.weights_bytes;
+    file->tables.decodes_images = header.version >= ENGINE_VERSION_WITH_IMAGES;
 
     Cursor tail = {data + ENGINE_WEIGHTS_OFFSET + header.weights_bytes, header.tail_bytes, false};
     if (engine_checksum(tail.at, tail.left) != header.tail_checksum)

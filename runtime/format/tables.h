@@ -71,6 +71,7 @@ typedef struct EngineTables {
     const char *const *labels; /* of launches; see GoptCall.label */
     int32_t label_count;
     EngineGpu gpu;
+    bool decodes_images;
 } EngineTables;
 
 /* Of the entries that it can run, the runtime picks the one that needs the most features. */

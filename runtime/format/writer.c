@@ -211,10 +211,10 @@ bool engine_writer_add_weight(EngineWriter *writer, const void *data, size_t byt
     return true;
 }
 
-static bool write_tail_and_header(EngineWriter *writer, const Tail *tail)
+static bool write_tail_and_header(EngineWriter *writer, const Tail *tail, uint32_t version)
 {
     EngineHeader header = {
-        .version = ENGINE_VERSION,
+        .version = version,
         .section_count = (uint32_t)(tail->table_bytes / sizeof(EngineSection)),
         .weights_bytes = writer->bytes,
         .weights_checksum = XXH3_64bits_digest(&writer->hash),
@@ -244,7 +244,8 @@ bool engine_writer_commit(EngineWriter *writer, const EngineTables *tables, cons
     bool has_table = close_cleanly(tail.table);
     bool has_body = close_cleanly(tail.body);
 
-    bool ok = has_table && has_body && write_tail_and_header(writer, &tail);
+    uint32_t version = tables->decodes_images ? ENGINE_VERSION_WITH_IMAGES : ENGINE_FIRST_VERSION;
+    bool ok = has_table && has_body && write_tail_and_header(writer, &tail, version);
     ok = ok ? staged_file_commit(&writer->file, error) : write_failed(error);
     free(tail.table_data);
     free(tail.body_data);
