@@ -101,6 +101,22 @@ static Dim channels_of(const Value *x)
     return value_rank(x) < 2 ? NULL : value_shape(x).at[1];
 }
 
+/* MXNet writes `spatial` = 0 on statistics by channel too. */
+static bool is_by_element(const BatchNormalizationOp *op)
+{
+    return !op->spatial && !op->training_mode && value_rank(op->x) > 2 && value_rank(op->scale) > 1;
+}
+
+static bool require_statistics(Builder *b, const BatchNormalizationOp *op)
+{
+    if (!is_by_element(op))
+        return require_channels(b, op->op, channels_of(op->x));
+    for (int i = 1; i < op->op->operand_count; i++)
+        if (!require_shape(b, op->op, i, shape_slice(value_shape(op->x), 1, value_rank(op->x))))
+            return false;
+    return true;
+}
+
 static Value *normalize_channels(Builder *b, const BatchNormalizationOp *op, Value *mean,
                                  Value *var)
 {
@@ -110,10 +126,11 @@ static Value *normalize_channels(Builder *b, const BatchNormalizationOp *op, Val
         return NULL;
     Space y = generate_begin(b, value_shape(op->x));
     Value *element = load_widened(b, op->x, y.index);
+    Index at = shape_slice(y.index, 1, 1 + value_rank(op->scale));
     Value *terms[] = {mean, factor, op->scale, op->bias};
     static const int codes[] = {ARITH_SUB, ARITH_MUL, ARITH_MUL, ARITH_ADD};
     for (int i = 0; i < COUNT_OF(terms); i++) {
-        Value *term = arith_cast(b, tile_load(b, terms[i], SHAPE(y.index.at[1])), wide);
+        Value *term = arith_cast(b, tile_load(b, terms[i], at), wide);
         element = arith_binary(b, codes[i], element, term);
     }
     return generate_end(b, y, arith_cast(b, element, value_elem(op->x)));
@@ -144,7 +161,7 @@ static Value *moving_average(Builder *b, Value *stored, Value *current, double m
 
 bool expand_batch_normalization(Builder *b, const BatchNormalizationOp *op, Value **results)
 {
-    if (!require_channels(b, op->op, channels_of(op->x)))
+    if (!require_statistics(b, op))
         return false;
     if (!op->training_mode && op->op->result_count > 1)
         return op_error(op->op, "gives running statistics only with `training_mode`");
