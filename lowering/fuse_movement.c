@@ -61,14 +61,28 @@ static bool takes_branches(const Op *load)
            op_count_nested(consumer, TILE_IF) <= MOST_BRANCHES;
 }
 
+/* Whether its branches alternate, as those of a channel shuffle do. One such pattern makes plain
+ * vector shuffles, but patterns within patterns scatter the elements ever more. */
+static bool interleaves(const Op *generate)
+{
+    FOR_NESTED_OPS(choice, generate) {
+        Shape conditions = op_is(choice, TILE_IF) ? op_index(choice, "conditions") : (Shape){0};
+        for (int i = 0; i < conditions.rank; i++)
+            if (dim_division_count(conditions.at[i]))
+                return true;
+    }
+    return false;
+}
+
 void fuse_movement(PassContext *pass, Op *generate)
 {
     int branches = op_count_nested(generate, TILE_IF);
+    bool alternates = interleaves(generate);
     OpList users = users_of(op_result(generate), pass->scratch), loads = {0};
     for (int i = 0; i < users.count; i++) {
         Op *user = users.at[i];
         if (is_open_kernel(enclosing_kernel(user)) && inlining_stays_small(generate, user) &&
-            (!branches || takes_branches(user)))
+            (!branches || takes_branches(user)) && !(alternates && op_is(op_parent(user), TILE_IF)))
             VEC_PUSH(pass->scratch, &loads, user);
     }
     if (!branches || (loads.count == users.count && branches <= MOST_BRANCHES))

@@ -1,6 +1,9 @@
 /* The schedule of a convolution in which each channel has a filter of its own. There is no sum over
  * channels to tile, so a vector holds neighbouring channels, and a tile is a run of pixels along
- * the last axis. Each input vector is loaded once for all the pixels of the run that use it. */
+ * the last axis. Each input vector is loaded once for all the pixels of the run that use it.
+ *
+ * Groups that are too narrow for a register tile run this way too. There is then a step for each
+ * input channel of a group, in which every lane takes that input of its own group. */
 #include "lowering/cpu/cpu.h"
 #include "lowering/cpu/lines.h"
 #include "lowering/emit/interleave.h"
@@ -9,11 +12,41 @@
 enum { PIXELS, BLOCK_LINES };
 enum { MOST_TAPS_IN_LINE = 128, TAPS_AT_ONCE = 15, TASK_STEPS = 16 << 10 };
 
+/* Whether no vector, of any target, straddles the edge of a group. */
+static bool has_narrow_groups(const Op *conv)
+{
+    enum { WIDEST_VECTOR = 16 };
+    const Region *weights = &conv->regions[ANCHOR_WEIGHTS];
+    Shape w = region_extents(weights);
+    int64_t groups = op_int(conv, "groups");
+    if (groups == 1 || !shape_is_static(w) || !operand_is_constant(weights))
+        return false;
+    int64_t outputs = w.at[0]->number / groups, inputs = w.at[1]->number;
+    return inputs > 0 && inputs <= outputs && WIDEST_VECTOR % outputs == 0 &&
+           outputs * groups == w.at[0]->number;
+}
+
 static bool takes(const Op *kernel)
 {
     return op_is(kernel, TILE_CONV) && value_rank(op_result(kernel)) <= MOST_CONV_RANK &&
-           conv_is_depthwise(kernel) &&
+           (conv_is_depthwise(kernel) || has_narrow_groups(kernel)) &&
            extent_from_end(kernel, ANCHOR_WEIGHTS, 1)->number <= MOST_TAPS_IN_LINE;
+}
+
+static int group_inputs(const Op *conv)
+{
+    return (int)region_extents(&conv->regions[ANCHOR_WEIGHTS]).at[1]->number;
+}
+
+static int group_outputs(const Op *conv)
+{
+    return (int)(region_extents(&conv->regions[ANCHOR_WEIGHTS]).at[0]->number /
+                 op_int(conv, "groups"));
+}
+
+static bool pays(const Scheduled *kernel)
+{
+    return group_outputs(kernel->op) <= sum_type(kernel)->lanes;
 }
 
 static void prepare(Scheduled *kernel)
@@ -48,7 +81,26 @@ typedef struct Run {
     Index line; /* the result's index, but for the channel and the last axis */
     const RowTiles *pixels;
     const Strip *channels;
+    Dim member; /* the input channel of a group that this step takes */
 } Run;
+
+/* For each lane, the step's input of its group. */
+static Value *load_members(const Run *run, Value *pixel)
+{
+    Builder *b = run->e->b;
+    int lanes = run->channels->lanes.count;
+    int inputs = group_inputs(run->conv), outputs = group_outputs(run->conv);
+    Dim first = dim_mulc(dim_divc(run->channels->start, outputs), inputs);
+    if (outputs >= lanes)
+        return loop_splat(b, loop_load(b, pixel, dim_add(first, run->member), 1, NULL), lanes);
+    Dim left =
+        dim_sub(extent_from_end(run->conv, ANCHOR_INPUT, run->line.rank - CHANNEL_AXIS), first);
+    Value *groups = loop_load(b, pixel, first, lanes, lanes_new(b, lanes, left).mask);
+    int64_t picks[MAX_LANES];
+    for (int lane = 0; lane < lanes; lane++)
+        picks[lane] = (int64_t)lane / outputs * inputs + run->member->number;
+    return loop_shuffle(b, groups, groups, (Ints){lanes, picks});
+}
 
 static Value *load_input(const Run *run, Index at, Dim position)
 {
@@ -56,6 +108,8 @@ static Value *load_input(const Run *run, Index at, Dim position)
     at.at[at.rank - 1] = position;
     Value *pointer = operand_pointer(run->e, &run->conv->regions[ANCHOR_INPUT], at);
     pointer = loop_pick(b, conv_bounds(run->conv, at, at.rank - 1, at.rank), pointer, run->zeros);
+    if (group_outputs(run->conv) > 1)
+        return load_members(run, pointer);
     return loop_load(b, pointer, run->channels->start, run->channels->lanes.count,
                      run->channels->lanes.mask);
 }
@@ -68,7 +122,8 @@ static void add_taps(const Run *run, RegisterTile *tile, Index at, Dim line_star
     Builder *b = run->e->b;
     Value *weights[TAPS_AT_ONCE];
     for (int t = 0; t < taps; t++) {
-        Dim row = dim_mul(dim_addc(line_start, first + t), run->padded_channels);
+        Dim step = dim_mulc(dim_addc(line_start, first + t), group_inputs(run->conv));
+        Dim row = dim_mul(dim_add(step, run->member), run->padded_channels);
         weights[t] =
             loop_load(b, run->weights, dim_add(row, run->channels->start), tile->type->lanes, NULL);
     }
@@ -87,6 +142,24 @@ static void add_taps(const Run *run, RegisterTile *tile, Index at, Dim line_star
             positions[j] = NULL;
         }
     }
+}
+
+/* A shuffle needs to know its member, so then the steps are written out. */
+static void add_line(Run run, RegisterTile *tile, Index at, Dim line_start)
+{
+    Builder *b = run.e->b;
+    int taps = (int)extent_from_end(run.conv, ANCHOR_WEIGHTS, 1)->number;
+    int inputs = group_inputs(run.conv);
+    int written = group_outputs(run.conv) < tile->type->lanes ? inputs : 1;
+    Nest members =
+        nest_begin(b, SHAPE(dim_const(b->ctx, inputs / written)), tile->sums, tile->rows);
+    for (int m = 0; m < written; m++) {
+        run.member = dim_addc(members.index.at[0], m);
+        for (int t = 0; t < taps; t += TAPS_AT_ONCE)
+            add_taps(&run, tile, at, line_start, t,
+                     taps - t < TAPS_AT_ONCE ? taps - t : TAPS_AT_ONCE);
+    }
+    nest_end(b, &members, tile->sums, tile->rows);
 }
 
 /* Asks for the lines of the input that the next line of the result will be the first to read. */
@@ -127,8 +200,7 @@ static void emit_run(const Run *run, const Type *type)
     RegisterTile before = tile;
     Op *inside = if_begin(b, conv_bounds(run->conv, at, 2, at.rank - 1), tile.rows);
     Dim line_start = dim_mulc(index_linearize(b->ctx, nest.index, outer_taps), taps);
-    for (int t = 0; t < taps; t += TAPS_AT_ONCE)
-        add_taps(run, &tile, at, line_start, t, taps - t < TAPS_AT_ONCE ? taps - t : TAPS_AT_ONCE);
+    add_line(*run, &tile, at, line_start);
     if_else(b, inside, (Values){tile.rows, tile.sums});
     Value *after = if_end(b, inside, (Values){tile.rows, before.sums});
     for (int r = 0; r < tile.rows; r++)
@@ -175,7 +247,7 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     run.weights = pack_depthwise_weights(e, kernel->op, run.padded_channels);
     if (!run.weights)
         return false;
-    run.zeros = zeros_buffer(e, type->elem, channels);
+    run.zeros = zeros_buffer(e, type->elem, channels); /* no fewer than the input has */
     if (kernel->line) {
         Dim zero = dim_const(b->ctx, 0);
         emit_line(run, kernel, SHAPE(kernel->item, zero, kernel->line, zero));
@@ -197,6 +269,7 @@ const ScheduleKind cpu_depthwise = {
     {[PIXELS] = {"pixels", 1, MOST_TILE_ROWS}, [BLOCK_LINES] = {"block_lines", 1, 1 << 30}},
     .by_lines = true,
     .takes = takes,
+    .pays = pays,
     .choose = choose,
     .prepare = prepare,
     .lower = lower,

@@ -210,13 +210,14 @@ bool conv_is_depthwise(const Op *conv)
 
 Value *pack_depthwise_weights(const Emitter *e, const Op *conv, Dim padded_channels)
 {
-    Context *ctx = conv->ctx;
     const Region *weights = &conv->regions[ANCHOR_WEIGHTS];
-    Shape w = region_extents(weights), taps = shape_slice(w, 2, w.rank);
+    Shape w = region_extents(weights),
+          steps = shape_concat(shape_slice(w, 2, w.rank), SHAPE(w.at[1]));
     Packing packing;
-    Index at = packing_begin(&packing, e, SHAPE(shape_count(ctx, taps), padded_channels));
+    Index at = packing_begin(&packing, e, SHAPE(shape_count(conv->ctx, steps), padded_channels));
+    Index step = index_delinearize(at.at[0], steps);
     Index from =
-        shape_concat(SHAPE(at.at[1], dim_const(ctx, 0)), index_delinearize(at.at[0], taps));
+        shape_concat(SHAPE(at.at[1], step.at[step.rank - 1]), shape_slice(step, 0, step.rank - 1));
     return packing_end(&packing, weights, from, SHAPE(dim_sub(dim_addc(w.at[0], -1), at.at[1])));
 }
 

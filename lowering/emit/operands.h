@@ -62,7 +62,7 @@ Value *packing_end(Packing *packing, const Region *region, Index at, Shape condi
 
 /* Whether each channel of the convolution has one constant filter of its own. */
 bool conv_is_depthwise(const Op *conv);
-/* Its filters as [tap, channel]; NULL after a diagnostic. */
+/* Constant filters as [tap, input of the group, channel]; NULL after a diagnostic. */
 Value *pack_depthwise_weights(const Emitter *e, const Op *conv, Dim padded_channels);
 
 /* Gives NULL for NULL. */

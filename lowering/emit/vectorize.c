@@ -18,6 +18,7 @@ typedef struct Scope {
     Lanes lanes;
     const Varying *varying;
     bool may_be_idle; /* no lane need be active, so even a scalar access has to heed the mask */
+    uint64_t chosen;  /* if the compiler knows the mask, a bit for each active lane; else 0 */
 } Scope;
 
 static Value *emit_body(const Scope *s, const Region *region);
@@ -110,6 +111,45 @@ static Index index_of(const Scope *s, const Op *access)
     return shape_substitute(op_index(access, "at"), s->mapping);
 }
 
+/* A bit for each active lane, or 0 if only the run can tell which those are. */
+static uint64_t known_lanes(const Scope *s)
+{
+    return s->lanes.mask ? s->chosen : UINT64_MAX >> (MAX_LANES - s->lanes.count);
+}
+
+static Dim in_lane(const Scope *s, Dim d, int lane)
+{
+    return dim_replace(d, s->lanes.symbol, dim_const(s->b->ctx, lane));
+}
+
+/* A gather whose lanes lie close together in a fixed pattern, as those of a strided slice or a
+ * channel shuffle do, is a load of all that they span and a shuffle. Gives NULL for any other. */
+static Value *load_pattern(const Scope *s, Value *buffer, Dim offset)
+{
+    enum { MOST_SPANNED_VECTORS = 4 };
+    uint64_t active = known_lanes(s);
+    if (!active || s->e->memory != MEMORY_HOST || uses_looked_up(s, offset))
+        return NULL;
+    Dim first = in_lane(s, offset, __builtin_ctzll(active));
+    int64_t picks[MAX_LANES] = {0}, low = 0, high = 0;
+    for (int lane = 0; lane < s->lanes.count; lane++) {
+        Dim distance = dim_sub(active >> lane & 1 ? in_lane(s, offset, lane) : first, first);
+        if (!dim_is_const(distance) || distance->number <= -MAX_LANES ||
+            distance->number >= MAX_LANES)
+            return NULL;
+        picks[lane] = distance->number;
+        low = picks[lane] < low ? picks[lane] : low;
+        high = picks[lane] > high ? picks[lane] : high;
+    }
+    int span = (int)(high - low + 1);
+    if (span == 1 || span > MAX_LANES || span > MOST_SPANNED_VECTORS * s->lanes.count)
+        return NULL;
+    for (int lane = 0; lane < s->lanes.count; lane++)
+        picks[lane] -= low;
+    Value *spanned = loop_load(s->b, buffer, dim_addc(first, low), span, NULL);
+    return loop_shuffle(s->b, spanned, spanned, (Ints){s->lanes.count, picks});
+}
+
 static Value *emit_load(const Scope *s, const Value *tensor, Index at)
 {
     Value *buffer = map_get(s->e->buffers, tensor);
@@ -119,6 +159,9 @@ static Value *emit_load(const Scope *s, const Value *tensor, Index at)
     Address address = vector_address(s, offset);
     if (!address.offsets)
         return loop_load(s->b, buffer, address.at, s->lanes.count, s->lanes.mask);
+    Value *shuffled = load_pattern(s, buffer, offset);
+    if (shuffled)
+        return shuffled;
     return build_value(
         s->b, LOOP_GATHER, type_vector(s->b->ctx, value_elem(tensor), s->lanes.count),
         VALUES(buffer, address.offsets, s->lanes.mask), ATTRS({"at", attr_dim(address.at)}));
@@ -151,12 +194,31 @@ static Value *restrict_mask(Builder *b, Value *mask, Value *condition)
     return mask ? arith_binary(b, ARITH_AND, mask, condition) : condition;
 }
 
-static Value *emit_masked(const Scope *s, const Region *region, Value *condition)
+static Value *emit_masked(const Scope *s, const Region *region, Value *condition, uint64_t chosen)
 {
     Scope inner = *s;
+    inner.chosen = chosen;
     inner.lanes.mask = restrict_mask(s->b, s->lanes.mask, condition);
     inner.may_be_idle = true;
     return widen(s, emit_body(&inner, region));
+}
+
+/* Sorts the active lanes by whether the conditions hold in them, if the compiler can tell. */
+static bool sort_lanes(const Scope *s, Shape conditions, uint64_t sides[2])
+{
+    uint64_t active = known_lanes(s);
+    for (int lane = 0; lane < s->lanes.count; lane++) {
+        if (!(active >> lane & 1))
+            continue;
+        Shape own = conditions;
+        for (int i = 0; i < own.rank; i++)
+            own.at[i] = in_lane(s, own.at[i], lane);
+        bool possible = conditions_simplify(&own);
+        if (possible && own.rank)
+            return false;
+        sides[!possible] |= UINT64_C(1) << lane;
+    }
+    return true;
 }
 
 static Value *emit_by_lane(const Scope *s, const Op *choice, Shape conditions)
@@ -167,8 +229,12 @@ static Value *emit_by_lane(const Scope *s, const Op *choice, Shape conditions)
         Value *zero = arith_int(s->b, x->type, 0);
         holds = restrict_mask(s->b, holds, arith_binary(s->b, ARITH_LE, zero, x));
     }
-    Value *first = emit_masked(s, &choice->regions[0], holds);
-    Value *second = emit_masked(s, &choice->regions[1], arith_unary(s->b, ARITH_NOT, holds));
+    uint64_t sides[2] = {0};
+    if (!sort_lanes(s, conditions, sides))
+        sides[0] = sides[1] = 0;
+    Value *first = emit_masked(s, &choice->regions[0], holds, sides[0]);
+    Value *second =
+        emit_masked(s, &choice->regions[1], arith_unary(s->b, ARITH_NOT, holds), sides[1]);
     return arith_select(s->b, holds, first, second);
 }
 
@@ -327,6 +393,7 @@ static Values emit_rounds(const Scope *s, const Op *repeat, Dim rounds, Value *c
     if (count->type->lanes > 1) {
         going = arith_binary(b, ARITH_LT, widen(s, arith_index(b, loop.index)), count);
         inner.lanes.mask = restrict_mask(b, s->lanes.mask, going);
+        inner.chosen = 0;
         inner.may_be_idle = true;
     }
     map_indices(s->mapping, body, SHAPE(loop.index));

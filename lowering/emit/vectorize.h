@@ -2,9 +2,9 @@
  *
  * To vectorize, an index is given as `start + lane`, where `lane` is a symbol below the number of
  * lanes. The simplifier then shows how each address depends on the lane: not at all (a scalar
- * load), with stride 1 (a vector load) or otherwise (a gather). It sees through reshapes on the
- * way, since (16 * c + lane) / 64 does not depend on the lane. So any region can be vectorized
- * along any index, and a schedule's choices bear only on speed. */
+ * load), with stride 1 (a vector load), in a fixed pattern (a shuffle) or otherwise (a gather). It
+ * sees through reshapes on the way, since (16 * c + lane) / 64 does not depend on the lane. So any
+ * region can be vectorized along any index, and a schedule's choices bear only on speed. */
 #ifndef GOPT_LOWERING_EMIT_VECTORIZE_H
 #define GOPT_LOWERING_EMIT_VECTORIZE_H
 

@@ -59,6 +59,17 @@ check_all(
             {"positions": below(20)},
             opset=23,
         ),
+        # Lanes in fixed patterns: two channel shuffles, and slices with steps.
+        Case(
+            """(float[N,22] a, float[N,22] b) => (float[] y, float[] thirds, float[] back) {
+                 p = Concat<axis = 1>(a, b) q = Reshape(p, halves) r = Transpose<perm = [0, 2, 1]>(q)
+                 s = Flatten(r) first, second = Split<axis = 1, num_outputs = 2>(s) n = Neg(second)
+                 t = Concat<axis = 1>(first, n) u = Reshape(t, halves)
+                 v = Transpose<perm = [0, 2, 1]>(u) y = Flatten(v)
+                 thirds = Slice(y, one, end, one, three) back = Slice(y, end, one, one, minus) }""",
+            {"halves": [0, 2, 22], "one": [1], "three": [3], "end": [44], "minus": [-2]},
+            sizes=[{"N": 3}],
+        ),
         # So many parts are joined in groups, of which the last has just one.
         Case(
             f"""(float[2,N] a, float[2,3] b, float[2,1] c) => (float[] y) {{

@@ -92,6 +92,8 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "wav2vec2": wav2vec2,
     "convnext_tiny": lambda: (models.convnext_tiny(), image(224)),
     "regnet_y_800mf": lambda: (models.regnet_y_800mf(), image(224)),
+    "resnext50": lambda: (models.resnext50_32x4d(), image(224)),
+    "shufflenet_v2": lambda: (models.shufflenet_v2_x1_0(), image(224)),
     "mobilenet_v2_batch8": lambda: (models.mobilenet_v2(), image(224, 8)),
     "minilm_batch8": lambda: minilm(8),
 }
