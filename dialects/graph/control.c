@@ -264,6 +264,11 @@ static bool run_trials(Sweep *sweep, const Trial *trial, bool is_settled)
         }
     } while (again);
     region_clear(&original);
+    if (!typed && !is_settled && sweep->for_file) { /* what stays untyped could yield any rank */
+        for (int i = 0; i < trial->count; i++)
+            trial->carried[i].unranked = true;
+        type_arguments(trial);
+    }
     return typed || (!is_settled && sweep_region(sweep, body));
 }
 

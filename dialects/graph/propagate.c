@@ -7,8 +7,10 @@
 #include "dialects/graph/expansion.h"
 #include "dialects/graph/fold.h"
 #include "dialects/graph/guards.h"
+#include "dialects/graph/unsupported.h"
 #include "dialects/loop/flow.h"
 #include "ir/defined_sizes.h"
+#include "ir/rules/rewrite.h"
 
 /* A result of this many elements costs nothing to keep, and one may grow by this factor. */
 enum { FEW_ELEMENTS = 128, MOST_GROWTH = 2 };
@@ -99,6 +101,18 @@ static bool infer_and_narrow(Sweep *sweep, Op *op)
     return fine;
 }
 
+/* A trial, which is silent, must learn of every failure. */
+static bool infer_or_leave(Sweep *sweep, Op *op)
+{
+    if (!sweep->for_file || !op->ctx->diag.handler)
+        return infer_and_narrow(sweep, op);
+    Muffle muffle;
+    muffle_begin(&muffle, op->ctx, sweep->arena);
+    bool fine = infer_and_narrow(sweep, op);
+    muffle_end(&muffle, op->ctx);
+    return fine || leave_untyped(op, muffle.message);
+}
+
 static bool any_has_size(const Value *values, int count, Dim size)
 {
     for (int i = 0; i < count; i++)
@@ -147,8 +161,10 @@ static bool visit(Sweep *sweep, Op *op)
     /* What follows may use the sizes that an earlier sweep had it define. */
     bool must_stay = op_defined_count(op), folded = false;
     int64_t first_index = op->ctx->next_index;
-    bool fine = infer_and_narrow(sweep, op) &&
-                (must_stay || !may_fold_sizes(sweep, op) || fold_sizes(sweep->arena, op, &folded));
+    bool fine = infer_or_leave(sweep, op);
+    must_stay |= !can_expand(op);
+    fine =
+        fine && (must_stay || !may_fold_sizes(sweep, op) || fold_sizes(sweep->arena, op, &folded));
     if (fine && !must_stay && !folded && sweep->should_fold(sweep->options, op))
         fine = graph_fold(sweep->arena, op, &folded);
     reuse_indices_from(op->ctx, first_index);

@@ -20,8 +20,32 @@ static bool leaves_open(Context *ctx, const char *name, const Value *operand)
     return !strcmp(name, "shape") && shape.rank == 1 && !dim_is_const(shape.at[0]);
 }
 
+/* Every message about a limit says what is supported, or how to make something constant. */
+static bool tells_of_limit(const char *message)
+{
+    static const char *const signs[] = {" supported", "with -dim", "with -bind", "a fixed window"};
+    for (int i = 0; i < COUNT_OF(signs); i++)
+        if (strstr(message, signs[i]))
+            return true;
+    return false;
+}
+
+bool leave_untyped(Op *op, const char *message)
+{
+    const Op *branching = op_parent(op);
+    while (branching && !op_is(branching, GRAPH_IF))
+        branching = op_parent(branching);
+    if (!branching && !tells_of_limit(message))
+        return diag_error(&op->ctx->diag, op->loc, "%s", message);
+    diag_warning(&op->ctx->diag, op->loc, "it is left as it is: %s", message);
+    op_set_attr(op, "graph.left", attr_int(op->ctx, 1));
+    return true;
+}
+
 bool is_unranked(const Op *op)
 {
+    if (op_attr(op, "graph.left"))
+        return true;
     if (op_is(op, GRAPH_CUMSUM) || op_is(op, GRAPH_CUMPROD)) /* any axis gives the same shape */
         return false;
     for (int i = 0; i < op->operand_count; i++) {

@@ -136,6 +136,19 @@ small = export(model)
 assert types(small.graph) == ["QuickGelu", "Relu"] and small.graph.node[1].attribute
 assert helper.make_opsetid("com.microsoft", 1) in small.opset_import
 
+# And one whose types are beyond gopt, or wrong in a branch that no run need take.
+model = parse("""(float[N, 2] x, int64[K] pads) => (float[?, ?] y) {
+    t = Neg(x) u = Neg(t) y = Pad(u, pads) }""")
+assert types(export(model, [X | {"pads": np.array([1, 0, 2, 1])}]).graph) == ["Pad"]
+misfit = "k = Constant<value_floats = [1.0, 2.0, 3.0]>() r = Add(x, k)"
+model = parse(f"""(float[N, 2] x, bool c, int64 n) => (float[N, 2] y) {{
+    y = Loop(n, "", x) <body = f (int64 i, bool go, float[N, 2] h) => (bool go, float[N, 2] g) {{
+      g = If(c) <then_branch = a () => (float[N, 2] r) {{ {misfit} }},
+                 else_branch = b () => (float[N, 2] r) {{ r = Neg(h) }}> }}> }}""")
+assert "Add" in onnx.printer.to_text(export(model))
+onnx.save(parse(f"(float[N, 2] x) => (float[N, 2] r) {{ {misfit} }}"), work / "misfit.onnx")
+refused(1, "cannot broadcast", work / "misfit.onnx", "-o", work / "out.onnx")
+
 # Elements of under a byte are packed again, and one that is repeated is written out.
 model = parse(
     """(float s) => (float[9001] y, float[5] z) <int4[5] r = {51, 51, 3}> {
