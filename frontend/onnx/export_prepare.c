@@ -101,6 +101,33 @@ static void erase_guards(Region *region)
     }
 }
 
+/* Gradient refers to values by name, and only those of inputs and outputs are sure to last. */
+static bool check_gradient(const Exporter *ex, const Op *op)
+{
+    if (!op_is(op, GRAPH_OPAQUE) || strcmp(op_string(op, "op_type"), "Gradient") != 0 ||
+        strcmp(op_string(op, "domain"), "ai.onnx.preview.training") != 0)
+        return true;
+    const Region *body = &ex->func->regions[0];
+    NamedAttrs attrs = attr_entries(op_attr(op, "attributes"));
+    for (int a = 0; a < attrs.count; a++) {
+        const Attr *value = attrs.at[a].value, *list = if_kind(value, ATTR_LIST);
+        for (int i = 0; i < (list ? list->count : 1); i++) {
+            const char *name = or_empty((list ? list->items[i] : value)->string);
+            bool lasts = false;
+            for (int k = 0; k < body->arg_count; k++)
+                lasts |= !strcmp(name, func_input_name(ex->func, k));
+            for (int k = 0; k < body->last->operand_count; k++)
+                lasts |= !strcmp(name, func_output_name(ex->func, k));
+            if (!lasts)
+                return diag_error(&ex->ctx->diag, op->loc,
+                                  "Gradient: it refers to \"%s\", which simplifying may remove; "
+                                  "make that an input or an output of the model",
+                                  name);
+        }
+    }
+    return true;
+}
+
 bool export_prepare(Exporter *ex)
 {
     erase_guards(&ex->func->regions[0]);
@@ -108,6 +135,8 @@ bool export_prepare(Exporter *ex)
     FOR_NESTED_OPS(op, ex->func) {
         if (is_node(op) && (!is_graph_op(op) || op_is(op, GRAPH_DIMS)))
             return op_error(op, "ONNX has no such operator");
+        if (!check_gradient(ex, op))
+            return false;
         if (op_is(op, GRAPH_LOOP))
             make_condition_scalar(ex, op);
         for (int r = 0; r < op->region_count; r++)

@@ -173,7 +173,8 @@ void put_value_infos(Exporter *ex, Message graph, const Region *region, const At
             const Value *x = &op->results[i];
             const Attr *entry = entry_for(ex, &entries, x->name);
             bool has_type = x->type->kind == TYPE_TENSOR || attr_get(entry, "type");
-            if (has_type && *value_name(ex, x) && !map_get(&outputs, x))
+            bool is_believed = x->type->kind == TYPE_TENSOR && op_is(op, GRAPH_OPAQUE);
+            if (has_type && *value_name(ex, x) && (is_believed || !map_get(&outputs, x)))
                 put_info(ex, graph, "value_info", value_name(ex, x), x->type, entry);
         }
     }

@@ -226,6 +226,11 @@ bool scope_resolve(Importer *im)
         if (!define_results(im, &nodes[n]))
             return false;
     }
+    for (size_t i = 0; i < graph->n_value_info; i++) {
+        Definition *definition = name_find(im, graph->value_info[i]->name);
+        if (definition && definition->node)
+            definition->declared = tensor_type_of(graph->value_info[i]);
+    }
     for (size_t n = 0; n < graph->n_node; n++)
         if (!resolve_uses(im, &nodes[n]))
             return false;

@@ -3,6 +3,7 @@
 #include "frontend/onnx/importer.h"
 
 #include "dialects/graph/graph_ops.h"
+#include "ir/defined_sizes.h"
 #include "ir/rules/rewrite.h"
 #include "ir/verifier.h"
 
@@ -228,6 +229,29 @@ static void name_results(Importer *im, const Node *node, Op *op)
     }
 }
 
+/* Only `value_info` tells what an unknown operator gives, and without a type nothing after it could
+ * be simplified. Its sizes go stale when a model's inputs are edited, so just the rank is believed;
+ * but not a rank of 0, which people also write for one that they do not know. */
+static void believe_declared_ranks(Importer *im, const Node *node, Op *op)
+{
+    DimList sizes = {0};
+    for (int i = 0; i < op->result_count; i++) {
+        Definition *result = name_find(im, node->proto->output[i]);
+        const TensorTypeProto *type = result ? result->declared : NULL;
+        size_t rank = type && type->shape ? type->shape->n_dim : 0;
+        if (!rank || rank > MAX_RANK || !elem_in(type->elem_type, ELEMS_ANY))
+            continue;
+        Shape shape = {0};
+        for (size_t d = 0; d < rank; d++) {
+            shape_append(&shape, dim_fresh_size(im->ctx));
+            VEC_PUSH(&im->scratch, &sizes, shape.at[d]);
+        }
+        result->elem = (Elem)type->elem_type;
+        op->results[i].type = type_tensor(im->ctx, result->elem, shape);
+    }
+    op_set_defined_sizes(op, sizes);
+}
+
 /* The exporter puts an Identity between a constant and a subgraph's output. Folding it would give
  * the constant another name each time that the model is simplified. */
 static bool skip_copy_of_constant(Importer *im, const Node *node, const OpDef *def)
@@ -267,6 +291,8 @@ bool node_import(Importer *im, const Node *node)
     if (!op)
         return false;
     name_results(im, node, op);
+    if (im->options.for_export && op_is(op, GRAPH_OPAQUE))
+        believe_declared_ranks(im, node, op);
     annotate_node(im, op, proto);
     return true;
 }

@@ -126,6 +126,16 @@ unknown.input[0] = unknown.attribute[2].g.node[0].input[0] = "x"
 assert unknown in graph.node and "Identity" not in types(graph), graph
 assert graph.value_info == model.graph.value_info
 
+# What follows one is simplified if its result has a declared rank. The sizes may be stale.
+model = parse("""(float[N, 3, 8] x) => (float[N, 2, 8] y, int64[3] s)
+    <float[1, 3, 8] t, float[2, 3, 1] w = {1, 2, 3, 4, 5, 6}, float[2] k = {1, 2}> {
+    t = com.example.Op(x) u = Conv(t, w) y = BatchNormalization(u, k, k, k, k) s = Shape(t) }""")
+assert types(export(model).graph) == ["Op", "Conv", "Shape"]
+model = parse("""(float a) => (float d) { c = Neg(a)
+    d = ai.onnx.preview.training.Gradient<xs = ["a"], y = "c">(a) }""")
+onnx.save(model, work / "gradient.onnx")
+refused(1, 'it refers to "c"', work / "gradient.onnx", "-o", work / "out.onnx")
+
 # So does a known one in a form that gopt cannot read. ONNX Runtime's own are not opened up.
 model = parse(
     """(float[N, 2] x) => (float[N, 2] y) {
