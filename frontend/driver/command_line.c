@@ -6,6 +6,7 @@
 #include "common/staged_file.h"
 #include "frontend/driver/files.h"
 #include "frontend/driver/pipeline.h"
+#include "frontend/onnx/opsets.h"
 #include "runtime/cli/flags.h"
 
 typedef enum Flag {
@@ -31,6 +32,10 @@ typedef enum Flag {
     FLAG_BIND,
     FLAG_MUTABLE_INITIALIZERS,
     FLAG_FREEZE_INITIALIZERS,
+    FLAG_CUT_INPUTS,
+    FLAG_CUT_OUTPUTS,
+    FLAG_OPSET,
+    FLAG_AVOID_OPS,
     FLAG_EXTERNAL_DATA,
     FLAG_REPORT,
     FLAG_PASSES,
@@ -82,6 +87,10 @@ static const CliFlag flags[] = {
                                    .help = "Keep the inputs that have an initializer"},
     [FLAG_FREEZE_INITIALIZERS] = {"freeze-initializers",
                                   .help = "Make them constants, in an ONNX file too"},
+    [FLAG_CUT_INPUTS] = {"cut-inputs", "TENSOR,...", .help = "Make these tensors inputs"},
+    [FLAG_CUT_OUTPUTS] = {"cut-outputs", "TENSOR,...", .help = "Make these tensors the outputs"},
+    [FLAG_OPSET] = {"opset", "N", .help = "Convert an ONNX file to this opset"},
+    [FLAG_AVOID_OPS] = {"avoid-ops", "A,B", .help = "Write an ONNX file without these operators"},
     [FLAG_EXTERNAL_DATA] = {"external-data", .help = "Put an ONNX file's weights in FILE.data"},
     [FLAG_REPORT] = {"report", .help = "Print the operators, kernels, memory and compile time"},
     [FLAG_PASSES] = {"passes", "A,B", "Run just these passes, or none, and print the IR", true},
@@ -312,6 +321,24 @@ static bool read_binding(Reading *r, const char *text)
     return true;
 }
 
+static bool read_names(Reading *r, Flag flag, const char *text, NameList *names)
+{
+    for (char *rest = copy(r, text); rest;) {
+        NearestName nearest = {.typed = strsep(&rest, ",")};
+        if (!*nearest.typed)
+            return refuse_form(r, flag, text);
+        if (flag == FLAG_AVOID_OPS && !is_operator_name(&nearest))
+            return refuse_name(r, "operator", &nearest,
+                               "-avoid-ops takes those of ONNX and of ONNX Runtime");
+        int known = 0;
+        while (known < names->count && strcmp(names->at[known], nearest.typed) != 0)
+            known++;
+        if (known == names->count)
+            VEC_PUSH(r->arena, names, nearest.typed);
+    }
+    return true;
+}
+
 static bool read_flag(Reading *r, Flag flag, const char *value)
 {
     CompileOptions *options = r->options;
@@ -344,6 +371,12 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
         options->import.mutable_initializers = flag == FLAG_MUTABLE_INITIALIZERS;
         r->has_initializers_flag = true;
         break;
+    case FLAG_CUT_INPUTS: return read_names(r, flag, value, &options->cut_inputs);
+    case FLAG_CUT_OUTPUTS: return read_names(r, flag, value, &options->cut_outputs);
+    case FLAG_AVOID_OPS: return read_names(r, flag, value, &options->avoided_ops);
+    case FLAG_OPSET:
+        return cli_parse_integer(flags[flag].name, value, OLDEST_TARGET_OPSET, NEWEST_OPSET,
+                                 &options->opset, r->error);
     case FLAG_EXTERNAL_DATA: options->export.external_data = true; break;
     case FLAG_REPORT: options->report = true; break;
     case FLAG_PASSES: options->has_passes = true; return read_passes(r, value, &options->passes);
@@ -415,6 +448,7 @@ static bool settle_export(Reading *r)
                               "-target, -host, -precision, -max-memory, -fno-fallback and "
                               "-report are for engines, but -o names an ONNX file");
     options->import.for_export = true;
+    options->pass.admit = opset_admits;
     options->import.mutable_initializers |= !r->has_initializers_flag;
     options->export.sizes_fixed = options->sizes.count || options->inputs.count;
     return true;
@@ -443,6 +477,9 @@ static bool choose_output(Reading *r)
         return false;
     if (options->product == PRODUCT_ONNX)
         return settle_export(r);
+    if (options->opset || options->avoided_ops.count)
+        return error_text_set(r->error,
+                              "-opset and -avoid-ops are for ONNX files; name one with -o");
     if (options->export.external_data)
         return error_text_set(r->error, "-external-data is for ONNX files; name one with -o");
     if (options->targets.count > 1 && options->product != PRODUCT_ENGINE)

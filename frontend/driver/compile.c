@@ -4,6 +4,8 @@
 #include "backend/backend.h"
 #include "dialects/graph/graph.h"
 #include "dialects/graph/sequences/passes.h"
+#include "frontend/driver/comparison.h"
+#include "frontend/driver/cut.h"
 #include "frontend/driver/files.h"
 #include "frontend/driver/memory.h"
 #include "frontend/driver/monitor.h"
@@ -11,6 +13,7 @@
 #include "frontend/driver/report.h"
 #include "frontend/driver/specialize.h"
 #include "frontend/onnx/import.h"
+#include "frontend/onnx/opsets.h"
 #include "ir/pass_manager.h"
 #include "ir/text/printer.h"
 #include "ir/verifier.h"
@@ -24,7 +27,8 @@ typedef struct Compilation {
     Module *module;
     const Target *target; /* that is wanted, or NULL */
     EngineBuild *engine;
-    bool is_last; /* of the targets */
+    bool is_last;           /* of the targets */
+    const char *model_path; /* NULL unless the input is an ONNX file */
     Monitor monitor;
     Report report;
 } Compilation;
@@ -209,8 +213,15 @@ static bool write_onnx(Compilation *c)
             "ONNX is written from the graph level, but the passes end at the %s level",
             level_name(module_level(c->module)));
     monitor_begin_phase(&c->monitor, "write");
-    bool fine = onnx_export(c->module, c->options->output, c->options->export);
+    const char *path = c->options->output;
+    bool compares = c->model_path && !path_is_device(path) && !path_is_device(c->model_path);
+    ModelSummary before, after; /* the output may replace the input */
+    bool fine = (!compares || onnx_summarize(c->ctx, c->model_path, c->arena, &before)) &&
+                onnx_export(c->module, path, c->options->export) &&
+                (!compares || onnx_summarize(c->ctx, path, c->arena, &after));
     monitor_end_phase(&c->monitor);
+    if (fine && compares)
+        print_comparison(c->options->out, &before, &after);
     return fine;
 }
 
@@ -241,11 +252,12 @@ static bool check_ptx_output(const Compilation *c)
 static bool read_input(Compilation *c, const Source *source)
 {
     monitor_begin_phase(&c->monitor, "read");
+    c->model_path = source->text ? NULL : source->path;
     c->module = source->text ? parse_module(c->ctx, source)
                              : onnx_import(c->ctx, source->path, c->options->import);
-    bool fine = c->module && verify_module(c->module) && specialize(c->module, c->options) &&
-                choose_target(c->module, c->target) && choose_host(c->module, c->options->host) &&
-                check_ptx_output(c);
+    bool fine = c->module && verify_module(c->module) &&
+                cut_and_specialize(c->module, c->options) && choose_target(c->module, c->target) &&
+                choose_host(c->module, c->options->host) && check_ptx_output(c);
     monitor_end_phase(&c->monitor);
     return fine;
 }
@@ -256,6 +268,9 @@ static bool compile_module(Compilation *c)
     PassList passes = {0};
     if (!choose_target(c->module, c->target) || !choose_passes(c, &passes))
         return false;
+    if (options->product == PRODUCT_ONNX)
+        choose_opset(c->module, options->opset, options->avoided_ops.count,
+                     options->avoided_ops.at);
     if (options->report)
         c->report = report_start(c->module, c->arena);
     /* Any pass may build an index that overflows, which the verifier is the one to report. */

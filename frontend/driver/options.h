@@ -24,6 +24,8 @@ typedef enum Product {
 
 typedef VEC(const Pass *) PassList;
 
+typedef VEC(const char *) NameList;
+
 typedef struct FixedSize {
     const char *symbol;
     int64_t size;
@@ -49,6 +51,10 @@ typedef struct CompileOptions {
 
     VEC(FixedSize) sizes;
     VEC(FixedInput) inputs;
+    NameList cut_inputs, cut_outputs;
+
+    int64_t opset; /* of an ONNX file; 0 keeps the model's own */
+    NameList avoided_ops;
 
     bool has_passes; /* then `passes` run in place of the pipeline */
     PassList passes, print_before, print_after;

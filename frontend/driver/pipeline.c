@@ -11,6 +11,7 @@
 #include "dialects/graph/simplify/passes.h"
 #include "dialects/loop/math/math.h"
 #include "dialects/tile/simplify.h"
+#include "frontend/onnx/opsets.h"
 #include "ir/cleanup.h"
 #include "lowering/passes.h"
 
@@ -63,7 +64,12 @@ static const Step steps[] = {
 /* For an ONNX file, which holds nothing that only gopt's engines need. */
 static const Step export_steps[] = {
     {&pass_simplify, 0},
+    {&pass_raise, 2},
+    {&pass_fit_opset, 0},
+    {&pass_simplify, 1},
+    {&pass_fit_opset, 1},
     {&pass_spell_sizes, 0},
+    {&pass_fit_opset, 0},
 };
 // clang-format on
 

@@ -1,21 +1,6 @@
 /* The course of an export: prepare the graph, name its parts, and put the model around it. */
 #include "frontend/onnx/exporter.h"
-
-/* For a module that did not come from a model. */
-enum { DEFAULT_OPSET = 23, DEFAULT_IR_VERSION = 11 };
-
-static void plain_forms(Exporter *ex)
-{
-    FOR_NESTED_OPS(op, ex->func) {
-        if (!is_node(op) || op_is(op, GRAPH_OPAQUE))
-            continue;
-        for (int i = 0; i < op->def->attr_count; i++) {
-            const AttrDef *def = &op->def->attrs[i];
-            if (op_attr(op, def->name) == attr_def_default(ex->ctx, def))
-                op_set_attr(op, def->name, NULL);
-        }
-    }
-}
+#include "frontend/onnx/form.h"
 
 static void require_opset(Exporter *ex, const char *domain, int64_t version)
 {
@@ -30,17 +15,14 @@ static void require_opset(Exporter *ex, const char *domain, int64_t version)
 static void require_versions(Exporter *ex)
 {
     Op *module = ex->module->op;
-    if (!kept(module->attrs, "onnx.ir_version", ATTR_INT))
-        op_set_attr(module, "onnx.ir_version", attr_int(ex->ctx, DEFAULT_IR_VERSION));
-    if (op_int(module, "onnx.ir_version") < 3) /* the first that has opsets */
-        require_opset(ex, DEFAULT_DOMAIN, 1);
+    int64_t version = module_opset(ex->module).version;
     if (!attr_entries(kept(module->attrs, "onnx.opsets", ATTR_DICT)).count)
-        require_opset(ex, DEFAULT_DOMAIN, DEFAULT_OPSET);
+        require_opset(ex, DEFAULT_DOMAIN, version);
     FOR_NESTED_OPS(op, ex->func) {
         if (is_node(op) && *node_domain(op))
             require_opset(ex, node_domain(op), 1);
         else if (is_node(op))
-            require_opset(ex, DEFAULT_DOMAIN, DEFAULT_OPSET);
+            require_opset(ex, DEFAULT_DOMAIN, version);
     }
 }
 
@@ -73,10 +55,9 @@ static bool export_module(Exporter *ex, Text *out, const char *path)
         diag_warning(
             &ex->ctx->diag, module->loc,
             "`training_info` is left out, since the weights that it updates may be folded");
-    if (!export_prepare(ex))
+    if (!export_prepare(ex) || !spell_for_opset(ex->module))
         return false;
     require_versions(ex);
-    plain_forms(ex); /* spell_for_opset goes here */
     export_name_all(ex);
     find_named_symbols(ex);
 

@@ -6,15 +6,6 @@
 
 #define HOLDS(KIND) ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##KIND
 
-const char *node_type(const Op *op)
-{
-    if (op_is(op, GRAPH_OPAQUE))
-        return op_string(op, "op_type");
-    if (op_is(op, GRAPH_ONNXATTENTION))
-        return "Attention";
-    return op->def->domain ? op_def_file_name(op->def) : op->def->name;
-}
-
 const char *node_domain(const Op *op)
 {
     const char *domain = op_is(op, GRAPH_OPAQUE) ? op_string(op, "domain") : op->def->domain;
@@ -137,7 +128,7 @@ static bool put_node(Exporter *ex, Message graph, const Op *op)
         put_string(node, "output", value_name(ex, &op->results[i]));
     if (map_get(&ex->nodes.given, op))
         put_string(node, "name", map_get(&ex->nodes.given, op));
-    put_string(node, "op_type", node_type(op));
+    put_string(node, "op_type", onnx_op_type(op));
     if (!put_attributes(ex, node, op) || !put_subgraphs(ex, node, op))
         return false;
     put_kept_string(node, "doc_string", op_attr(op, "onnx.doc"));

@@ -76,7 +76,7 @@ static void name_node(Exporter *ex, const Op *op)
         claim_numbered(ex, &ex->nodes, op, source_name(op, 0));
     for (int i = 0; i < op->result_count; i++)
         if (!is_omitted(&op->results[i]))
-            name_value(ex, &op->results[i], node_type(op));
+            name_value(ex, &op->results[i], onnx_op_type(op));
     for (int r = 0; r < op->region_count; r++)
         for (int i = 0; i < op->regions[r].arg_count; i++)
             name_value(ex, &op->regions[r].args[i], "input");

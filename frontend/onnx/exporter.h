@@ -6,6 +6,7 @@
 #include "frontend/onnx/encode.h"
 #include "frontend/onnx/export.h"
 #include "frontend/onnx/importer.h"
+#include "frontend/onnx/opsets.h"
 
 typedef struct Initializer {
     const char *name;
@@ -58,7 +59,6 @@ const char *value_name(const Exporter *ex, const Value *value);
 
 /* export_graph.c */
 
-const char *node_type(const Op *op);
 /* Empty for ONNX's own. */
 const char *node_domain(const Op *op);
 /* Those of the function, or their like for a subgraph; or NULL. */

@@ -47,12 +47,24 @@ static bool leaves_folder(const char *location)
     return depth < 0;
 }
 
-static const Bytes *data_file(Importer *im, const char *location)
+static const char *path_beside_model(Importer *im, const char *location)
 {
     const char *slash = strrchr(im->path, '/');
     int folder = slash ? (int)(slash + 1 - im->path) : 0;
-    const char *path =
-        intern(im->ctx, arena_printf(&im->scratch, "%.*s%s", folder, im->path, location));
+    return intern(im->ctx, arena_printf(&im->scratch, "%.*s%s", folder, im->path, location));
+}
+
+const char *external_path(Importer *im, const TensorProto *tensor)
+{
+    const char *location = entry(tensor, "location");
+    bool is_external = tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL;
+    return is_external && location && !leaves_folder(location) ? path_beside_model(im, location)
+                                                               : NULL;
+}
+
+static const Bytes *data_file(Importer *im, const char *location)
+{
+    const char *path = path_beside_model(im, location);
     Bytes *contents = map_get(&im->data_files, path);
     if (contents)
         return contents;

@@ -4,12 +4,10 @@
 #include "dialects/graph/control.h"
 #include "dialects/graph/graph.h"
 #include "frontend/onnx/importer.h"
+#include "frontend/onnx/opsets.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-/* The last opset whose changes upgrade.c and the op table account for. */
-enum { NEWEST_OPSET = 29 };
 
 bool import_error(Importer *im, const char *format, ...)
 {

@@ -154,6 +154,8 @@ Value *foreign_initializer(Importer *im, const TensorProto *tensor);
 
 /* external.c */
 
+/* The file that holds a tensor's data; NULL, silently, if it names none that may be read. */
+const char *external_path(Importer *im, const TensorProto *tensor);
 /* Finds the `size` bytes of a tensor whose data is in another file. */
 bool external_data(Importer *im, const TensorProto *tensor, size_t size, Bytes *data);
 /* For an export, brings all such data into a node that is kept serialized, since the file that is

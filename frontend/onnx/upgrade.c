@@ -2,10 +2,13 @@
  * need no code: they added a type or an attribute whose default is the old behaviour, or turned an
  * attribute into an operand, which node.c follows by name. The others are here.
  *
- * Each upgrade says how to undo it, which is what writing a model in its own opset takes. */
+ * After each upgrade comes its inverse, for writing that opset, unless there is nothing to undo.
+ * The attributes that only gopt has, such as `flatten`, are for tidy.c to judge in any opset. */
 #include "frontend/onnx/importer.h"
 
 #include "dialects/graph/graph_ops.h"
+#include "frontend/onnx/form.h"
+#include "ir/rules/interpret.h"
 
 static void set(Importer *im, Draft *draft, const char *name, const Attr *value)
 {
@@ -32,15 +35,33 @@ static void drop_if_empty(Importer *im, Draft *draft, const char *name)
         take(im, draft, name);
 }
 
-/* A hint about reusing memory. To undo: nothing, or zeros where it is required. */
+/* Whether the attribute has the only value that the old operator knew. Then it is removed. */
+static bool only_as(Form *form, const char *name, const Attr *value)
+{
+    form_take(form, name);
+    if (op_attr(form->op, name) == value)
+        return true;
+    if (value->kind == ATTR_STRING)
+        return form_misfit(form, "`%s` can only be \"%s\"", name, value->string);
+    return form_misfit(form, "`%s` can only be %g", name, value->number.f);
+}
+
+/* A hint about reusing memory. */
 static bool drop_consumed_inputs(Importer *im, Draft *draft)
 {
     take(im, draft, "consumed_inputs");
     return true;
 }
 
-/* Without `axis`, the old broadcasting is a case of NumPy's. To undo: set `broadcast`, and take
- * `axis` from an AlignAtAxis. */
+static bool undo_consumed_inputs(Form *form)
+{
+    if (op_is(form->op, GRAPH_BATCHNORMALIZATION)) /* the one that requires it */
+        form_set(form, "consumed_inputs",
+                 attr_ints(form->op->ctx, (Ints){5, (int64_t[]){0, 0, 0, 1, 1}}));
+    return true;
+}
+
+/* Without `axis`, the old broadcasting is a case of NumPy's. */
 static bool implicit_broadcast(Importer *im, Draft *draft)
 {
     if (!take(im, draft, "broadcast") || !attr_get(draft->attrs, "axis"))
@@ -55,7 +76,32 @@ static bool implicit_broadcast(Importer *im, Draft *draft)
     return true;
 }
 
-/* To undo: write the number's name. */
+/* Only the last input was ever broadcast. */
+static bool undo_broadcast(Form *form)
+{
+    if (!schema_has_attribute(form->schema, "broadcast"))
+        return true;
+    const Op *op = form->op;
+    Input *first = form_input(form, 0), *last = form_input(form, op->operand_count - 1);
+    const Type *result = op_result(op)->type;
+    bool is_typed = result->kind == TYPE_TENSOR;
+    if (op_is(last->value->op, GRAPH_ALIGNATAXIS) && schema_has_attribute(form->schema, "axis")) {
+        form_set(form, "axis", op_attr(last->value->op, "axis"));
+        last->value = op_operand(last->value->op, 0);
+    } else if (is_typed && op_has_trait(op, TRAIT_COMMUTATIVE) &&
+               !shape_provably_equal(value_shape(first->value), result->shape)) {
+        *first = (Input){.value = op_operand(op, 1)};
+        *last = (Input){.value = op_operand(op, 0)};
+    }
+    if (is_typed && op_has_trait(op, TRAIT_POINTWISE) &&
+        !shape_provably_equal(value_shape(first->value), result->shape) &&
+        shape_broadcasts_to(value_shape(first->value), value_shape(last->value)))
+        return form_misfit(form, "its first input cannot be broadcast");
+    if (!is_typed || !shape_provably_equal(value_shape(last->value), result->shape))
+        form_set(form, "broadcast", attr_int(op->ctx, 1));
+    return true;
+}
+
 static bool cast_to_number(Importer *im, Draft *draft)
 {
     const Attr *to = attr_get(draft->attrs, "to");
@@ -69,14 +115,20 @@ static bool cast_to_number(Importer *im, Draft *draft)
     return true;
 }
 
-/* To undo: nothing. */
+static bool undo_cast_number(Form *form)
+{
+    const ProtobufCEnumValue *elem = protobuf_c_enum_descriptor_get_value(
+        &onnx__tensor_proto__data_type__descriptor, (int)op_int(form->op, "to"));
+    form_set(form, "to", attr_string(form->op->ctx, elem->name));
+    return true;
+}
+
 static bool concat_axis(Importer *im, Draft *draft)
 {
     set_default(im, draft, "axis", 1);
     return true;
 }
 
-/* To undo: rename it back. */
 static bool pad_paddings(Importer *im, Draft *draft)
 {
     if (!attr_get(draft->attrs, "pads"))
@@ -84,7 +136,13 @@ static bool pad_paddings(Importer *im, Draft *draft)
     return true;
 }
 
-/* It worked on its operand flattened to a matrix. To undo: drop `flatten`, and write `axis`. */
+static bool undo_paddings(Form *form)
+{
+    form_set(form, "paddings", form_take(form, "pads"));
+    return true;
+}
+
+/* It worked on its operand flattened to a matrix. */
 static bool softmax_flatten(Importer *im, Draft *draft)
 {
     set_default(im, draft, "axis", 1);
@@ -92,7 +150,13 @@ static bool softmax_flatten(Importer *im, Draft *draft)
     return true;
 }
 
-/* Without sizes, the number of results gave the number of parts. To undo: drop `num_outputs`. */
+static bool undo_softmax_axis(Form *form)
+{
+    form_set(form, "axis", op_attr(form->op, "axis"));
+    return true;
+}
+
+/* Without sizes, the number of results gave the number of parts. */
 static bool split_count(Importer *im, Draft *draft)
 {
     drop_if_empty(im, draft, "split");
@@ -103,14 +167,44 @@ static bool split_count(Importer *im, Draft *draft)
     return true;
 }
 
-/* An empty list meant the same as none. To undo: nothing. */
+/* Those parts were equal. Now the last may be shorter. */
+static bool undo_split_count(Form *form)
+{
+    const Op *op = form->op;
+    if (!form_take(form, "num_outputs") ||
+        upgrades_differ("Split", form->opset->source, NEWEST_OPSET))
+        return true;
+    int64_t *sizes = ARENA_NEW(form->scratch, int64_t, op->result_count);
+    bool equal = op_result(op)->type->kind == TYPE_TENSOR, fixed = equal;
+    for (int i = 0; (equal || fixed) && i < op->result_count; i++) {
+        Dim size = value_shape(&op->results[i]).at[op_int(op, "axis")];
+        equal &= op->results[i].type == op_result(op)->type;
+        fixed &= dim_is_const(size);
+        sizes[i] = size->number;
+    }
+    if (equal || !fixed)
+        return equal || form_misfit(form, "parts that may be unequal need fixed sizes");
+    if (schema_has_attribute(form->schema, "split"))
+        form_set(form, "split", attr_ints(op->ctx, (Ints){op->result_count, sizes}));
+    else
+        form_input(form, 1)->tensor = ints_tensor(op->ctx, (Ints){op->result_count, sizes});
+    return true;
+}
+
+/* An empty list meant the same as none. */
 static bool squeeze_all(Importer *im, Draft *draft)
 {
     drop_if_empty(im, draft, "axes");
     return true;
 }
 
-/* It had only scales, and one way to sample. To undo: drop `roi` and the two attributes. */
+static bool undo_squeeze_all(Form *form)
+{
+    return attr_get(form->attrs, "axes") != attr_list(form->op->ctx, 0, NULL) ||
+           form_misfit(form, "an empty `axes` stands for all");
+}
+
+/* It had only scales, and one way to sample. */
 static bool resize_by_scales(Importer *im, Draft *draft)
 {
     if (draft->operands.count != 2)
@@ -123,7 +217,21 @@ static bool resize_by_scales(Importer *im, Draft *draft)
     return true;
 }
 
-/* The modes were named for two axes. To undo: put "bi" back. */
+static bool undo_resize(Form *form)
+{
+    Context *ctx = form->op->ctx;
+    const char *mode = op_string(form->op, "mode");
+    if (form_input(form, 3)->value || !strcmp(mode, "cubic"))
+        return form_misfit(form, "it has neither `sizes` nor the cubic mode");
+    form->inputs.at[1] = form->inputs.at[2];
+    form->inputs.count = 2;
+    return only_as(form, "coordinate_transformation_mode", attr_string(ctx, "asymmetric")) &&
+           (strcmp(mode, "nearest") != 0 ||
+            form_take(form, "nearest_mode") == attr_string(ctx, "by_scale") ||
+            form_misfit(form, "it rounds down where it grows, and up where it shrinks"));
+}
+
+/* The modes were named for two axes. */
 static bool grid_sample_modes(Importer *im, Draft *draft)
 {
     const Attr *mode = attr_get(draft->attrs, "mode");
@@ -132,7 +240,14 @@ static bool grid_sample_modes(Importer *im, Draft *draft)
     return true;
 }
 
-/* Regions were not shifted by half a pixel. To undo: drop the attribute. */
+static bool undo_grid_sample_modes(Form *form)
+{
+    if (!strcmp(op_string(form->op, "mode"), "cubic"))
+        form_set(form, "mode", attr_string(form->op->ctx, "bicubic"));
+    return true;
+}
+
+/* Regions were not shifted by half a pixel. */
 static bool roi_align_unshifted(Importer *im, Draft *draft)
 {
     if (!attr_get(draft->attrs, "coordinate_transformation_mode"))
@@ -140,19 +255,24 @@ static bool roi_align_unshifted(Importer *im, Draft *draft)
     return true;
 }
 
+static bool undo_roi_align(Form *form)
+{
+    return only_as(form, "coordinate_transformation_mode",
+                   attr_string(form->op->ctx, "output_half_pixel"));
+}
+
 static bool refuse_training(Importer *im)
 {
     return import_error(im, "training mode is not supported; export the model for inference");
 }
 
-/* Further results meant training, with statistics that were never pinned down. To undo: nothing. */
+/* Further results meant training, with statistics that were never pinned down. */
 static bool batch_normalization_results(Importer *im, Draft *draft)
 {
     return draft->result_count <= 1 || refuse_training(im);
 }
 
-/* Only inference with statistics by channel is supported. To undo: before opset 7, set `is_test`.
- */
+/* Only inference with statistics by channel is supported. */
 static bool batch_normalization_modes(Importer *im, Draft *draft)
 {
     if (!attr_get_int(draft->attrs, "spatial", 1))
@@ -164,7 +284,13 @@ static bool batch_normalization_modes(Importer *im, Draft *draft)
     return true;
 }
 
-/* To undo: set `is_test`. */
+static bool undo_modes(Form *form)
+{
+    if (schema_has_attribute(form->schema, "is_test"))
+        form_set(form, "is_test", attr_int(form->op->ctx, 1));
+    return true;
+}
+
 static bool dropout_mode(Importer *im, Draft *draft)
 {
     if (!attr_get_int(draft->attrs, "is_test", 1))
@@ -173,7 +299,7 @@ static bool dropout_mode(Importer *im, Draft *draft)
     return true;
 }
 
-/* The mask had the type of the data. To undo: drop `float_mask`. */
+/* The mask had the type of the data. */
 static bool dropout_mask(Importer *im, Draft *draft)
 {
     if (draft->result_count > 1)
@@ -181,23 +307,30 @@ static bool dropout_mask(Importer *im, Draft *draft)
     return true;
 }
 
-/* The coefficients were fixed. To undo: drop them. */
+static const float old_hamming_alpha = 25.0F / 46, old_hamming_beta = 21.0F / 46;
+
+/* The coefficients were fixed. */
 static bool hamming_coefficients(Importer *im, Draft *draft)
 {
-    set(im, draft, "alpha", attr_float(im->ctx, 25.0F / 46));
-    set(im, draft, "beta", attr_float(im->ctx, 21.0F / 46));
+    set(im, draft, "alpha", attr_float(im->ctx, old_hamming_alpha));
+    set(im, draft, "beta", attr_float(im->ctx, old_hamming_beta));
     return true;
 }
 
-/* A list of slopes had one for each channel. To undo: drop `by_channel`. */
+static bool undo_hamming(Form *form)
+{
+    return only_as(form, "alpha", attr_float(form->op->ctx, old_hamming_alpha)) &&
+           only_as(form, "beta", attr_float(form->op->ctx, old_hamming_beta));
+}
+
+/* A list of slopes had one for each channel. */
 static bool prelu_channels(Importer *im, Draft *draft)
 {
     set(im, draft, "by_channel", attr_int(im->ctx, 1));
     return true;
 }
 
-/* Each of a batch was scanned on its own. To undo: drop `batched`, and rename the directions back.
- */
+/* Each of a batch was scanned on its own. */
 static bool scan_batches(Importer *im, Draft *draft)
 {
     set(im, draft, "scan_input_directions", take(im, draft, "directions"));
@@ -205,7 +338,13 @@ static bool scan_batches(Importer *im, Draft *draft)
     return true;
 }
 
-/* As a list, a number becomes the operand of its name. To undo: make it a number again. */
+static bool undo_scan_batches(Form *form)
+{
+    form_set(form, "directions", form_take(form, "scan_input_directions"));
+    return form_take(form, "batched") || form_misfit(form, "it scans each of a batch on its own");
+}
+
+/* As a list, a number becomes the operand of its name. */
 static void number_to_list(Importer *im, Draft *draft, const char *name)
 {
     const Attr *number = attr_get(draft->attrs, name);
@@ -213,10 +352,25 @@ static void number_to_list(Importer *im, Draft *draft, const char *name)
         set(im, draft, name, attr_ints(im->ctx, (Ints){1, &number->number.i}));
 }
 
+static bool list_to_number(Form *form, const char *name)
+{
+    const Attr *list = attr_get(form->attrs, name);
+    if (list->count != 1)
+        return form_misfit(form, "`%s` must be one number", name);
+    form_set(form, name, list->items[0]);
+    return true;
+}
+
 static bool top_k_count(Importer *im, Draft *draft)
 {
     number_to_list(im, draft, "k");
     return true;
+}
+
+static bool undo_top_k_count(Form *form)
+{
+    return attr_get(form->attrs, "k") ? list_to_number(form, "k")
+                                      : form_misfit(form, "it needs `k`");
 }
 
 static bool dft_axis(Importer *im, Draft *draft)
@@ -226,36 +380,45 @@ static bool dft_axis(Importer *im, Draft *draft)
     return true;
 }
 
+static bool undo_dft_axis(Form *form)
+{
+    if (attr_get(form->attrs, "axis"))
+        return list_to_number(form, "axis");
+    form_set(form, "axis", attr_int(form->op->ctx, -2));
+    return true;
+}
+
 static const struct {
     const char *op; /* NULL for every operator */
     int before;     /* the first opset that does not need it */
     bool (*apply)(Importer *im, Draft *draft);
+    bool (*undo)(Form *form);
 } upgrades[] = {
-    {NULL, 6, drop_consumed_inputs},
-    {NULL, 7, implicit_broadcast},
-    {"BatchNormalization", 14, batch_normalization_modes},
-    {"BatchNormalization", 14, batch_normalization_results},
-    {"Cast", 6, cast_to_number},
-    {"Concat", 4, concat_axis},
-    {"DFT", 20, dft_axis},
-    {"Dropout", 7, dropout_mode},
-    {"Dropout", 10, dropout_mask},
-    {"GridSample", 20, grid_sample_modes},
-    {"HammingWindow", 29, hamming_coefficients},
-    {"Hardmax", 13, softmax_flatten},
-    {"LogSoftmax", 13, softmax_flatten},
-    {"Pad", 2, pad_paddings},
-    {"PRelu", 7, prelu_channels},
-    {"Resize", 11, resize_by_scales},
-    {"RoiAlign", 16, roi_align_unshifted},
-    {"Scan", 9, scan_batches},
-    {"Softmax", 13, softmax_flatten},
-    {"Split", 18, split_count},
-    {"Squeeze", 13, squeeze_all},
-    {"TopK", 10, top_k_count},
+    {NULL, 6, drop_consumed_inputs, undo_consumed_inputs},
+    {NULL, 7, implicit_broadcast, undo_broadcast},
+    {"BatchNormalization", 14, batch_normalization_modes, undo_modes},
+    {"BatchNormalization", 14, batch_normalization_results, NULL},
+    {"Cast", 6, cast_to_number, undo_cast_number},
+    {"Concat", 4, concat_axis, NULL},
+    {"DFT", 20, dft_axis, undo_dft_axis},
+    {"Dropout", 7, dropout_mode, undo_modes},
+    {"Dropout", 10, dropout_mask, NULL},
+    {"GridSample", 20, grid_sample_modes, undo_grid_sample_modes},
+    {"HammingWindow", 29, hamming_coefficients, undo_hamming},
+    {"Hardmax", 13, softmax_flatten, undo_softmax_axis},
+    {"LogSoftmax", 13, softmax_flatten, undo_softmax_axis},
+    {"Pad", 2, pad_paddings, undo_paddings},
+    {"PRelu", 7, prelu_channels, NULL},
+    {"Resize", 11, resize_by_scales, undo_resize},
+    {"RoiAlign", 16, roi_align_unshifted, undo_roi_align},
+    {"Scan", 9, scan_batches, undo_scan_batches},
+    {"Softmax", 13, softmax_flatten, undo_softmax_axis},
+    {"Split", 18, split_count, undo_split_count},
+    {"Squeeze", 13, squeeze_all, undo_squeeze_all},
+    {"TopK", 10, top_k_count, undo_top_k_count},
 };
 
-/* ONNX's operators whose names the table uses for something else. To undo: read it backwards. */
+/* ONNX's operators whose names the table uses for something else. */
 static const struct {
     const char *onnx, *table;
 } renamed[] = {{"Attention", "OnnxAttention"}};
@@ -271,13 +434,44 @@ const char *table_name(const char *op_type)
     return op_type;
 }
 
+const char *onnx_name(const char *name)
+{
+    for (int i = 0; i < COUNT_OF(renamed); i++) {
+        if (!strcmp(name, renamed[i].table))
+            return renamed[i].onnx;
+        if (!strcmp(name, renamed[i].onnx))
+            return "";
+    }
+    return name;
+}
+
+static bool applies(int upgrade, const char *op_type, int64_t opset)
+{
+    return opset < upgrades[upgrade].before &&
+           (!upgrades[upgrade].op || !strcmp(upgrades[upgrade].op, op_type));
+}
+
 bool draft_upgrade(Importer *im, Draft *draft)
 {
-    for (int i = 0; i < COUNT_OF(upgrades); i++) {
-        bool applies = im->opset < upgrades[i].before &&
-                       (!upgrades[i].op || !strcmp(upgrades[i].op, draft->def->name));
-        if (applies && !upgrades[i].apply(im, draft))
+    for (int i = 0; i < COUNT_OF(upgrades); i++)
+        if (applies(i, draft->def->name, im->opset) && !upgrades[i].apply(im, draft))
             return false;
-    }
     return true;
+}
+
+bool form_downgrade(Form *form)
+{
+    for (int i = COUNT_OF(upgrades) - 1; i >= 0; i--)
+        if (upgrades[i].undo && applies(i, form->op->def->name, form->opset->version) &&
+            !upgrades[i].undo(form))
+            return false;
+    return true;
+}
+
+bool upgrades_differ(const char *op_type, int64_t opset, int64_t other)
+{
+    for (int i = 0; i < COUNT_OF(upgrades); i++)
+        if (upgrades[i].op && applies(i, op_type, opset) != applies(i, op_type, other))
+            return true;
+    return false;
 }

@@ -141,6 +141,23 @@ static Datum is_finite(Interpreter *in, const Datum *x)
     return integer(in, finite);
 }
 
+/* Whether the second half of a constant's last axis repeats the first. */
+static Datum has_equal_halves(Interpreter *in, const Datum *x)
+{
+    const Attr *tensor = value_constant(x->value);
+    Shape sizes = value_shape(x->value);
+    const char *bytes = tensor && sizes.rank ? blob_acquire(tensor->blob) : NULL;
+    if (!bytes)
+        return interpret_fail(in, "a constant with an axis was wanted");
+    int64_t width = sizes.at[sizes.rank - 1]->number;
+    size_t half = (size_t)(width / 2 * elem_size(tensor->type->elem));
+    bool equal = half && width % 2 == 0;
+    for (size_t at = 0; equal && !tensor->splat && at < tensor->blob->size; at += 2 * half)
+        equal = !memcmp(bytes + at, bytes + at + half, half);
+    blob_release(tensor->blob);
+    return integer(in, equal);
+}
+
 /* Element types */
 
 /* The binary digits of a value, without its sign. */
@@ -354,6 +371,7 @@ static const Function functions[] = {
     {"only_along", "vii", only_along},
     {"elements", "v", elements},
     {"is_finite", "v", is_finite},
+    {"has_equal_halves", "v", has_equal_halves},
     {"lossless", "ii", lossless},
     {"float", "n", to_float},
     {"sqrt", "n", square_root},

@@ -1,0 +1,88 @@
+# RUN: env PYTHONPATH=%S/Inputs:%{root}/test/Inputs %python %s --every 23
+"""Converts ONNX's backend tests to other opsets. Each is either refused with a reason, or comes out
+valid and, where ONNX Runtime runs it, with the stored answers."""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import onnx
+import onnxruntime
+from backend_tests import all_cases
+from conformance import difference, fed_inputs
+
+REFUSAL = re.compile(r"error: \w+ cannot be written in opset \d+: .*")
+# What ONNX Runtime says when it lacks a kernel, an element type or a version.
+LACKS = re.compile(r"NOT_IMPLEMENTED|under development|Unsupported model IR|not supported")
+
+
+def run(model, case):
+    """What is wrong with the answers, or None."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    names = [port.name for port in fed_inputs(model)]
+    inputs, outputs = case.runs[0]
+    return difference(case, session.run(None, dict(zip(names, inputs, strict=True))), outputs)
+
+
+def problem_of(check, *arguments):
+    try:
+        return check(*arguments)
+    except Exception as error:  # onnx and onnxruntime raise unrelated classes
+        return str(error)[:300]
+
+
+def validate(model):
+    return onnx.checker.check_model(model, full_check=True)
+
+
+def convert(case, opset, work, has_oracle):
+    """The outcome, and the details."""
+    command = ["gopt", work / "in.onnx", "-o", work / "out.onnx", *options.flag]
+    command += [f"-opset={opset}"] if opset else []
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    if done.returncode == 1 and opset and (refusal := REFUSAL.search(done.stderr)):
+        return "refused", refusal[0]
+    if done.returncode:
+        return "WRONG", f"status {done.returncode}: {done.stderr}"
+    model = onnx.load(work / "out.onnx")
+    if opset and opset not in [o.version for o in model.opset_import if not o.domain]:
+        return "WRONG", f"it imports {model.opset_import}"
+    if problem := problem_of(validate, model):
+        return "WRONG", problem
+    problem = problem_of(run, model, case) if case.runs else "NOT_IMPLEMENTED"
+    if not problem:
+        return "right", ""
+    # Before opset 12, ONNX Runtime fills Dropout's mask with zeros.
+    has_oracle = has_oracle and not ("mask" in case.name and "dropout" in case.name and opset < 12)
+    return ("WRONG" if has_oracle and not LACKS.search(problem) else "valid"), problem
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--every", type=int, default=1, help="take only every so many cases")
+parser.add_argument("--only", default="", help="a regular expression for the cases' names")
+parser.add_argument("--opsets", default="0,7,9,11,13,17,20,23", help="0 is the model's own")
+parser.add_argument("--flag", action="append", default=[], help="for gopt")
+parser.add_argument("--verbose", action="store_true", help="say why cases were refused or not run")
+options = parser.parse_args()
+
+onnxruntime.set_default_logger_severity(4)
+outcomes = Counter()
+with tempfile.TemporaryDirectory() as folder:
+    for case in [c for c in all_cases() if re.search(options.only, c.name)][:: options.every]:
+        if problem_of(validate, case.model):
+            continue
+        onnx.save(case.model, Path(folder, "in.onnx"))
+        has_oracle = case.runs and not problem_of(run, case.model, case)
+        for opset in map(int, options.opsets.split(",")):
+            outcome, details = convert(case, opset, Path(folder), has_oracle)
+            outcomes[outcome] += 1
+            if outcome == "WRONG" or (options.verbose and details):
+                print(f"{outcome} {case.name} in opset {opset}: {details!r}", flush=True)
+print(dict(outcomes))
+sys.exit(outcomes["WRONG"] > 0 or outcomes["right"] < outcomes["refused"])
