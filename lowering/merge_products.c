@@ -140,7 +140,8 @@ static bool merge(PassContext *pass, const Group *group)
     return split;
 }
 
-/* Runtimes fuse a bias into its own product, and weights that stay for others would be stored twice.
+/* Runtimes fuse a bias into its own product, and weights that stay for others would be stored
+ * twice.
  */
 static bool suits_file(const Projection *projection)
 {
@@ -157,7 +158,8 @@ static bool merge_all(PassContext *pass, Op *func, bool for_file)
     FOR_OPS(op, &func->regions[0]) {
         Projection projection;
         if (!find_projection(op, &projection) ||
-            !(for_file ? suits_file(&projection) : is_only_moved(projection.result) || map_get(&gated, op)))
+            !(for_file ? suits_file(&projection)
+                       : is_only_moved(projection.result) || map_get(&gated, op)))
             continue;
         Group *group = map_get(&by_input, op_operand(op, 0));
         if (!group || group->count == MOST_MERGED) {
@@ -184,7 +186,9 @@ static bool run_for_file(PassContext *pass, Op *func)
     return merge_all(pass, func, true);
 }
 
-const Pass pass_merge_plain_products = {"merge-plain-products", "For an ONNX file, merge the products of one input that have no bias", AT_GRAPH, .run = run_for_file};
+const Pass pass_merge_plain_products = {
+    "merge-plain-products", "For an ONNX file, merge the products of one input that have no bias",
+    AT_GRAPH, .run = run_for_file};
 const Pass pass_merge_products = {"merge-products",
                                   "Compute products of one input with several weights as one",
                                   AT_GRAPH, .run = run};

@@ -136,7 +136,28 @@ static bool replace_by_sizes(Arena *arena, Op *op, const Sizes *sizes)
     return true;
 }
 
-bool fold_sizes(Arena *arena, Op *op, bool *folded)
+static int greatest_weight(Sizes sizes)
+{
+    int weight = 0;
+    for (int i = 0; i < sizes.count; i++)
+        weight = sizes.at[i]->weight > weight ? sizes.at[i]->weight : weight;
+    return weight;
+}
+
+/* Whether its sizes would take more nodes to compute than `op` and its operands do. One Div that
+ * truncates is two that round down, and a comparison is a minimum and a maximum. */
+static bool is_unwieldy(Arena *scratch, const Op *op, Sizes result)
+{
+    int allowed = 1;
+    for (int i = 0; i < op->operand_count; i++) {
+        Sizes sizes;
+        if (op_operand(op, i) && known_sizes(scratch, op_operand(op, i), &sizes))
+            allowed += greatest_weight(sizes);
+    }
+    return op_has_trait(op, TRAIT_POINTWISE) && greatest_weight(result) > allowed;
+}
+
+bool fold_sizes(Arena *arena, Op *op, bool for_file, bool *folded)
 {
     *folded = false;
     for (int i = 0; i < op->result_count; i++)
@@ -147,6 +168,7 @@ bool fold_sizes(Arena *arena, Op *op, bool *folded)
     Sizes *sizes = ARENA_NEW(&scratch, Sizes, op->result_count);
     bool fine = expand(&scratch, op, &definition) && inline_definitions(&scratch, &definition);
     *folded = fine && evaluate_symbolically(&scratch, &definition, sizes) &&
+              !(for_file && is_unwieldy(&scratch, op, sizes[0])) &&
               replace_by_sizes(arena, op, sizes);
     region_clear(&definition);
     arena_release(&scratch);

@@ -5,7 +5,8 @@
 #include "dialects/graph/graph.h"
 
 /* Replaces `op` by constants or graph.Dims if its results are small integer tensors that follow
- * from constants and sizes. Otherwise it is like graph_fold. */
-bool fold_sizes(Arena *arena, Op *op, bool *folded);
+ * from constants and sizes. Otherwise it is like graph_fold. For a file, which must compute those
+ * sizes again, it leaves an operator that says them more briefly. */
+bool fold_sizes(Arena *arena, Op *op, bool for_file, bool *folded);
 
 #endif

@@ -163,8 +163,8 @@ static bool visit(Sweep *sweep, Op *op)
     int64_t first_index = op->ctx->next_index;
     bool fine = infer_or_leave(sweep, op);
     must_stay |= !can_expand(op);
-    fine =
-        fine && (must_stay || !may_fold_sizes(sweep, op) || fold_sizes(sweep->arena, op, &folded));
+    fine = fine && (must_stay || !may_fold_sizes(sweep, op) ||
+                    fold_sizes(sweep->arena, op, sweep->for_file, &folded));
     if (fine && !must_stay && !folded && sweep->should_fold(sweep->options, op))
         fine = graph_fold(sweep->arena, op, &folded);
     reuse_indices_from(op->ctx, first_index);

@@ -66,6 +66,7 @@ static const Step export_steps[] = {
     {&pass_simplify, 0},
     {&pass_raise, 2},
     {&pass_fit_opset, 0},
+    {&pass_merge_plain_products, 3},
     {&pass_simplify, 1},
     {&pass_fit_opset, 1},
     {&pass_spell_sizes, 0},

@@ -142,8 +142,8 @@ def costs_section(rows: list[Row], titles: list[str]) -> list[str]:
         )
         lines += [
             "",
-            f"The geometric mean of the ratios is {statistics.geometric_mean(ratios):.1f}. gopt needs",
-            f"less memory than either on {leaner} of {len(rows)} models.",
+            f"The geometric mean of the ratios is {statistics.geometric_mean(ratios):.1f}.",
+            f"gopt needs less memory than either on {leaner} of {len(rows)} models.",
         ]
     return lines
 

@@ -26,7 +26,9 @@ def compare(gopt, *flags):
 
 def copier(path, source):
     """A simplifier that always writes one file."""
-    Path(path).write_text(f"#!{sys.executable}\nimport shutil, sys\nshutil.copy('{source}', sys.argv[-1])")
+    Path(path).write_text(
+        f"#!{sys.executable}\nimport shutil, sys\nshutil.copy('{source}', sys.argv[-1])"
+    )
     Path(path).chmod(0o755)
 
 

@@ -29,62 +29,116 @@ def case(inputs, outputs, nodes, wanted, sizes=SIZES, opset=18, **weights):
 LENGTHS = "s = Shape(x) n = Gather(s, i0) l = Gather(s, i1)"
 LISTS = {"i0": [0], "i1": [1]}
 case(
-    "float[N, S, 6] x", "float[N, S, 2, 3] y",
+    "float[N, S, 6] x",
+    "float[N, S, 2, 3] y",
     f"{LENGTHS} t = Concat<axis = 0>(n, l, rest) y = Reshape<allowzero = 1>(x, t)",
-    "Reshape", OR_EMPTY, rest=[2, 3], **LISTS,
+    "Reshape",
+    OR_EMPTY,
+    rest=[2, 3],
+    **LISTS,
 )
 # A -1 for 6 * S would fail on an empty batch.
 case(
-    "float[N, S, 6] x", "float[N, 1, W] y",
+    "float[N, S, 6] x",
+    "float[N, 1, W] y",
     f"{LENGTHS} w = Mul(l, six) t = Concat<axis = 0>(n, i1, w) y = Reshape<allowzero = 1>(x, t)",
-    "Shape Shape Mul Concat Reshape", OR_EMPTY, six=[6], **LISTS,
+    "Shape Shape Mul Concat Reshape",
+    OR_EMPTY,
+    six=[6],
+    **LISTS,
 )
 case(
-    "float[N, S, 6] x", "float[N, W] y",
+    "float[N, S, 6] x",
+    "float[N, W] y",
     f"{LENGTHS} w = Mul(l, six) t = Concat<axis = 0>(n, w) y = Reshape<allowzero = 1>(x, t)",
-    "Flatten", OR_EMPTY, six=[6], **LISTS,
+    "Flatten",
+    OR_EMPTY,
+    six=[6],
+    **LISTS,
 )
 case(
-    "float[N, S] x", "float[1, N, 1, S] y", "a = Unsqueeze(x, i1) y = Unsqueeze(a, i0)",
-    "Unsqueeze", OR_EMPTY, **LISTS,
+    "float[N, S] x",
+    "float[1, N, 1, S] y",
+    "a = Unsqueeze(x, i1) y = Unsqueeze(a, i0)",
+    "Unsqueeze",
+    OR_EMPTY,
+    **LISTS,
 )
 case(
-    "float[N, 1, S] x", "float[1, N, S] y", "y = Transpose<perm = [1, 0, 2]>(x)", "Transpose",
+    "float[N, 1, S] x",
+    "float[1, N, S] y",
+    "y = Transpose<perm = [1, 0, 2]>(x)",
+    "Transpose",
     OR_EMPTY,
 )
 case(
-    "float[N, 1, S] x", "float[N, 4, S] y",
-    "s = Shape(x) t = Mul(s, k) y = Expand(x, t)", "Expand", OR_EMPTY, k=[1, 4, 1],
+    "float[N, 1, S] x",
+    "float[N, 4, S] y",
+    "s = Shape(x) t = Mul(s, k) y = Expand(x, t)",
+    "Expand",
+    OR_EMPTY,
+    k=[1, 4, 1],
 )
-for opset, rest in [(11, "Cast Cast Max Max Cast Cast"), (18, "Max Max")]:
-    case(
-        "float[N, S] x", "int64[1] y",
-        "s = Shape(x) l = Gather(s, i1) d = Sub(l, five) y = Div(d, two)",
-        ("Shape Gather " if opset < 15 else "Shape ") + f"Add Sub Div Div Sub {rest}",
-        OR_EMPTY, opset, i1=[1], five=[5], two=[2],
-    )
+# In symbols, this quotient would take nine nodes.
 case(
-    "float[N, S] x", "int64[1] y",
+    "float[N, S] x",
+    "int64[1] y",
+    "s = Shape(x) l = Gather(s, i1) d = Sub(l, five) y = Div(d, two)",
+    "Shape Add Div",
+    OR_EMPTY,
+    i1=[1],
+    five=[5],
+    two=[2],
+)
+# Only its size is needed of the Slice.
+case(
+    "float[N, S] x",
+    "int64[2] y",
+    "t = Slice(x, five, e, i1, two) y = Shape(t)",
+    "Shape Shape Div Add Max Concat",
+    OR_EMPTY,
+    i1=[1],
+    five=[5],
+    two=[2],
+    e=[END],
+)
+case(
+    "float[N, S] x",
+    "int64[1] y",
     "p = NonZero(x) s = Shape(p) c = Gather(s, i1) d = Add(c, c) y = Add(d, c)",
-    "NonZero Shape Mul", i1=[1],
+    "NonZero Shape Mul",
+    i1=[1],
 )
 # The pads are no tensor's sizes.
 case(
-    "float[S] x, int64[2] p", "int64[1] y", "z = Pad(x, p) s = Shape(z) y = Add(s, i1)",
-    "Pad Shape Add", i1=[1],
+    "float[S] x, int64[2] p",
+    "int64[1] y",
+    "z = Pad(x, p) s = Shape(z) y = Add(s, i1)",
+    "Pad Shape Add",
+    i1=[1],
 )
 
 # Slices
 
 for ends in [(1, END, 1, END), (1, 5, -2, END), (-3, END, 1, 9), (1, -1, 1, -1), (5, 2, 0, 3)]:
-        case(
-            "float[N, 7] x", "float[N, K] y",
-            "t = Slice(x, a, b, i1) y = Slice(t, c, d, i1)", "Slice",
-            i1=[1], **dict(zip("abcd", ([n] for n in ends), strict=True)),
-        )
+    case(
+        "float[N, 7] x",
+        "float[N, K] y",
+        "t = Slice(x, a, b, i1) y = Slice(t, c, d, i1)",
+        "Slice",
+        i1=[1],
+        **dict(zip("abcd", ([n] for n in ends), strict=True)),
+    )
 case(
-    "float[N, S] x", "float[J, K] y", "t = Slice(x, i1, e, i0) y = Slice(t, m, low, m, m)", "Slice",
-    OR_EMPTY[:3], e=[END], m=[-1], low=[-END], **LISTS,
+    "float[N, S] x",
+    "float[J, K] y",
+    "t = Slice(x, i1, e, i0) y = Slice(t, m, low, m, m)",
+    "Slice",
+    OR_EMPTY[:3],
+    e=[END],
+    m=[-1],
+    low=[-END],
+    **LISTS,
 )
 
 # Windows
@@ -93,66 +147,102 @@ IMAGE, ANY_IMAGE = "float[N, 4, 5, S] x", "float[N, C, H, W] y"
 BORDER = [0, 0, 1, 2, 0, 0, 0, 1]
 NORM = {"g": (6,), "h": (6,), "m": (6,), "v": np.linspace(0.5, 2, 6, dtype="f4")}
 case(
-    IMAGE, ANY_IMAGE, "p = Pad(x, border) y = Conv<pads = [1, 0, 0, 2], strides = [2, 1]>(p, w)",
-    "Conv", border=BORDER, w=(3, 4, 2, 2),
+    IMAGE,
+    ANY_IMAGE,
+    "p = Pad(x, border) y = Conv<pads = [1, 0, 0, 2], strides = [2, 1]>(p, w)",
+    "Conv",
+    border=BORDER,
+    w=(3, 4, 2, 2),
 )
 for pool, value, wanted in [
-    ("AveragePool<", 0.0, ""), ("AveragePool<pads = [1, 0, 0, 0], ", 0.0, "Pad"),
-    ("AveragePool<ceil_mode = 1, ", 0.0, "Pad"), ("MaxPool<", -np.inf, ""), ("MaxPool<", 0.0, "Pad"),
+    ("AveragePool<", 0.0, ""),
+    ("AveragePool<pads = [1, 0, 0, 0], ", 0.0, "Pad"),
+    ("AveragePool<ceil_mode = 1, ", 0.0, "Pad"),
+    ("MaxPool<", -np.inf, ""),
+    ("MaxPool<", 0.0, "Pad"),
 ]:
     case(
-        IMAGE, ANY_IMAGE,
+        IMAGE,
+        ANY_IMAGE,
         f"p = Pad(x, border, value) y = {pool}kernel_shape = [3, 3], strides = [2, 2]>(p)",
-        f"{pool.partition('<')[0]} {wanted}", border=BORDER, value=value,
+        f"{pool.partition('<')[0]} {wanted}",
+        border=BORDER,
+        value=value,
     )
 case(
-    IMAGE, ANY_IMAGE,
+    IMAGE,
+    ANY_IMAGE,
     """c = ConvTranspose<group = 2, strides = [2, 2]>(x, w) n = BatchNormalization(c, g, h, m, v)
        s = Mul(n, k) y = Add(k, s)""",
-    "ConvTranspose", w=(4, 3, 2, 3), k=(6, 1, 1), **NORM,
+    "ConvTranspose",
+    w=(4, 3, 2, 3),
+    k=(6, 1, 1),
+    **NORM,
 )
 
 # Products
 
 case(
-    "float[4, N] x", "float[N, 6] y",
+    "float[4, N] x",
+    "float[N, 6] y",
     """t = Transpose(x) p = MatMul(t, w) q = Add(p, g) n = BatchNormalization(q, g, h, m, v)
        s = Mul(n, h) y = Add(s, m)""",
-    "Gemm", w=(4, 6), **NORM,
+    "Gemm",
+    w=(4, 6),
+    **NORM,
 )
 case(
-    "float[N, 4] x, float[6, 4] w", "float[6, N] y",
-    "t = Transpose(w) p = Gemm<alpha = 0.5>(x, t) y = Transpose(p)", "Gemm",
+    "float[N, 4] x, float[6, 4] w",
+    "float[6, N] y",
+    "t = Transpose(w) p = Gemm<alpha = 0.5>(x, t) y = Transpose(p)",
+    "Gemm",
 )
 case(
-    "int32[N, 4] x, int32[4, 3] w", "int32[N, 3] y", "p = MatMul(x, w) y = Add(p, b)", "MatMul Add",
+    "int32[N, 4] x, int32[4, 3] w",
+    "int32[N, 3] y",
+    "p = MatMul(x, w) y = Add(p, b)",
+    "MatMul Add",
     b=np.int32([1, 2, 3]),
 )
 case(
-    "float[N, S, 4] x", "float[N, 2, S, 3] y",
+    "float[N, S, 4] x",
+    "float[N, 2, S, 3] y",
     """p = MatMul(x, w) q = Add(p, b) r = Reshape(q, heads) t = Transpose<perm = [0, 2, 1, 3]>(r)
        y = Mul(t, k)""",
-    "MatMul Add Reshape Transpose", w=(4, 6), b=(6,), heads=[0, 0, 2, 3], k=0.3,
+    "MatMul Add Reshape Transpose",
+    w=(4, 6),
+    b=(6,),
+    heads=[0, 0, 2, 3],
+    k=0.3,
 )
 
 # Transposes
 
 LAST, FIRST = "Transpose<perm = [0, 2, 3, 1]>", "Transpose<perm = [0, 3, 1, 2]>"
 case(
-    f"{IMAGE}, float[N, 4, 5, S] z", ANY_IMAGE,
+    f"{IMAGE}, float[N, 4, 5, S] z",
+    ANY_IMAGE,
     f"""a = {LAST}(x) b = {LAST}(z) c = Relu(a) d = Tanh(b) e = Mul(c, k) f = Add(e, d)
         g = Concat<axis = 3>(f, c) h = Pad(g, border) i = Slice(h, i1, e7, m1)
         j = Softmax<axis = 1>(i) l, n = Split<axis = -1, num_outputs = 2>(j) o = Sub(l, n)
         y = {FIRST}(o)""",
     "Relu Tanh Mul Add Concat Pad Slice Softmax Split Sub",
-    k=(4,), border=[0, 1, 2, 0, 0, 0, 3, 1], i1=[1], e7=[7], m1=[-1],
+    k=(4,),
+    border=[0, 1, 2, 0, 0, 0, 3, 1],
+    i1=[1],
+    e7=[7],
+    m1=[-1],
 )
 case(
-    IMAGE, "float[N, 4] y", f"a = {LAST}(x) b = Relu(a) y = ReduceMean<keepdims = 0>(b, axes)",
-    "Relu ReduceMean", axes=[1, 2],
+    IMAGE,
+    "float[N, 4] y",
+    f"a = {LAST}(x) b = Relu(a) y = ReduceMean<keepdims = 0>(b, axes)",
+    "Relu ReduceMean",
+    axes=[1, 2],
 )
 case(
-    IMAGE, "int64[N, 4, S] y",
+    IMAGE,
+    "int64[N, 4, S] y",
     f"a = {LAST}(x) b = ArgMax<axis = 1, keepdims = 0>(a) y = Transpose<perm = [0, 2, 1]>(b)",
     "ArgMax",
 )
@@ -160,53 +250,85 @@ case(
 # Pairs
 
 case(
-    "float[N, S] x", "float[N, 1] y", "r = ReduceL2<keepdims = 0>(x, i1) y = Unsqueeze(r, i1)",
-    "ReduceL2", OR_EMPTY[:3], i1=[1],
+    "float[N, S] x",
+    "float[N, 1] y",
+    "r = ReduceL2<keepdims = 0>(x, i1) y = Unsqueeze(r, i1)",
+    "ReduceL2",
+    OR_EMPTY[:3],
+    i1=[1],
 )
 case(
-    "float[N, S] x", "float[N, S] y", "r = Relu(x) y = Clip(r, low, high)", "Clip",
-    low=-1.0, high=0.5,
+    "float[N, S] x",
+    "float[N, S] y",
+    "r = Relu(x) y = Clip(r, low, high)",
+    "Clip",
+    low=-1.0,
+    high=0.5,
 )
 for zero, wanted in [(-128, ""), (-100, "Relu")]:
     case(
-        "float[N, S] x", "int8[N, S] y",
+        "float[N, S] x",
+        "int8[N, S] y",
         """r = Relu(x) q = QuantizeLinear(r, s, z) d = DequantizeLinear(q, s, z)
            y = QuantizeLinear(d, s, z)""",
-        f"QuantizeLinear {wanted}", s=0.01, z=np.int8(zero),
+        f"QuantizeLinear {wanted}",
+        s=0.01,
+        z=np.int8(zero),
     )
 
 # Constants and control
 
 case(
-    "float[N, 2] x", "float[N, 3] y", "d = DequantizeLinear(q, s) y = MatMul(x, d)",
-    "DequantizeLinear MatMul", q=np.int8([[1, 2, 3], [4, 5, 6]]), s=0.5,
+    "float[N, 2] x",
+    "float[N, 3] y",
+    "d = DequantizeLinear(q, s) y = MatMul(x, d)",
+    "DequantizeLinear MatMul",
+    q=np.int8([[1, 2, 3], [4, 5, 6]]),
+    s=0.5,
 )
 case(
-    "float[N, 200] x", "float[N, 300] y",
+    "float[N, 200] x",
+    "float[N, 300] y",
     "w = ConstantOfShape<value = float[1] {0.5}>(extents) t = Transpose(w) y = MatMul(x, t)",
-    "ConstantOfShape MatMul", extents=[300, 200],
+    "ConstantOfShape MatMul",
+    extents=[300, 200],
 )
 BODY = """body = round (int64 i, bool go, float[N, S] h) => (bool on, float[N, S] next, float[N, S] row) {
     on = Identity(go) f = Cast<to = 1>(i) g = Add(h, f) next = Tanh(g) row = Neg(h) }"""
 case(
-    "float[N, S] x", "float[N, S] y, float[1, N, S] z", f"y, z = Loop<{BODY}>(trips, yes, x)",
-    "Tanh Neg Unsqueeze", trips=1, yes=True,
+    "float[N, S] x",
+    "float[N, S] y, float[1, N, S] z",
+    f"y, z = Loop<{BODY}>(trips, yes, x)",
+    "Tanh Neg Unsqueeze",
+    trips=1,
+    yes=True,
 )
 case(
-    "float[N, S] x", "float[N, S] y", f"l, z = Loop<{BODY}>(trips, no, x) y = Abs(l)", "Abs",
-    trips=5, no=False,
+    "float[N, S] x",
+    "float[N, S] y",
+    f"l, z = Loop<{BODY}>(trips, no, x) y = Abs(l)",
+    "Abs",
+    trips=5,
+    no=False,
 )
 case(
-    "float[N, S] x", "float[N, S] y", f"y, z = Loop<{BODY}>(trips, yes, x)",
-    "Loop Identity Cast Add Tanh Neg", trips=2, yes=True,
+    "float[N, S] x",
+    "float[N, S] y",
+    f"y, z = Loop<{BODY}>(trips, yes, x)",
+    "Loop Identity Cast Add Tanh Neg",
+    trips=2,
+    yes=True,
 )
 case(
-    "float[N, S, 6] x, bool c", "float[N, S, 2, 3] y",
+    "float[N, S, 6] x, bool c",
+    "float[N, S, 2, 3] y",
     f"""{LENGTHS} t = Concat<axis = 0>(n, l, rest) y = If(c) <
         then_branch = a () => (float[N, S, 2, 3] r) {{
             u = Transpose(x) v = Exp(u) w = Transpose(v) r = Reshape(w, t) }},
         else_branch = b () => (float[N, S, 2, 3] z) {{ z = ConstantOfShape(t) }}>""",
-    "If Exp Reshape Shape Concat ConstantOfShape", rest=[2, 3], **LISTS,
+    "If Exp Reshape Shape Concat ConstantOfShape",
+    rest=[2, 3],
+    **LISTS,
 )
 
 
