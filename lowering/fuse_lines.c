@@ -22,8 +22,8 @@ enum {
 static bool is_worth_chaining(const Op *kernel)
 {
     const Value *image = op_result(kernel);
-    Dim lines = dim_mul(value_shape(image).at[ITEM_AXIS], value_shape(image).at[LINE_AXIS]);
-    bool large = (double)dim_estimate(lines) * (double)line_bytes(image) >= LEAST_IMAGE_BYTES;
+    bool large = images_estimate(kernel->ctx, value_shape(image)) >=
+                 LEAST_IMAGE_BYTES / elem_size(value_elem(image));
     return (large || chained_before(kernel)) &&
            value_shape(image).at[PIXEL_AXIS]->number >= FEWEST_PIXELS;
 }

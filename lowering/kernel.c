@@ -3,7 +3,7 @@
 
 #include "dialects/loop/flow.h"
 
-enum { DEAR_WORK = 12, DIVISION_WORK = 4, TYPICAL_SIZE = 128 };
+enum { DEAR_WORK = 12, DIVISION_WORK = 4, TYPICAL_SIZE = 128, TYPICAL_IMAGE_SIDE = 224 };
 
 bool is_open_kernel(const Op *op)
 {
@@ -93,20 +93,37 @@ Dim load_offset(const Op *load)
     return type_offset(load->ctx, op_operand(load, 0)->type, op_index(load, "at"));
 }
 
-static void bind_typical(void *bindings, Dim symbol)
+typedef struct Guess {
+    Map bindings;
+    int64_t size;
+} Guess;
+
+static void bind_typical(void *user, Dim symbol)
 {
-    int64_t size = symbol->high < TYPICAL_SIZE ? symbol->high : TYPICAL_SIZE;
-    map_put(bindings, symbol, dim_const(symbol->ctx, symbol->kind == DIM_SIZE ? size : 0));
+    Guess *guess = user;
+    int64_t size = symbol->high < guess->size ? symbol->high : guess->size;
+    map_put(&guess->bindings, symbol, dim_const(symbol->ctx, symbol->kind == DIM_SIZE ? size : 0));
+}
+
+static int64_t estimate(Dim d, int64_t size)
+{
+    Arena scratch = {0};
+    Guess guess = {{.arena = &scratch}, size};
+    dim_visit_symbols(d, bind_typical, &guess);
+    Dim value = dim_substitute(d, &guess.bindings);
+    arena_release(&scratch);
+    return dim_is_const(value) ? value->number : INT64_MAX;
 }
 
 int64_t dim_estimate(Dim d)
 {
-    Arena scratch = {0};
-    Map bindings = {.arena = &scratch};
-    dim_visit_symbols(d, bind_typical, &bindings);
-    Dim value = dim_substitute(d, &bindings);
-    arena_release(&scratch);
-    return dim_is_const(value) ? value->number : INT64_MAX;
+    return estimate(d, TYPICAL_SIZE);
+}
+
+int64_t images_estimate(Context *ctx, Shape images)
+{
+    return estimate(shape_count(ctx, shape_slice(images, !dim_is_const(images.at[0]), images.rank)),
+                    TYPICAL_IMAGE_SIDE);
 }
 
 int64_t stride_estimate(Dim offset, Dim symbol)

@@ -28,6 +28,8 @@ int kernel_region_number(const Op *kernel, const Op *op);
 Dim load_offset(const Op *load);
 /* A dimension's value when every index is 0 and every size is typical, for cost estimates. */
 int64_t dim_estimate(Dim d);
+/* Likewise, the number of elements in a batch of images. A symbolic batch is taken to be 1. */
+int64_t images_estimate(Context *ctx, Shape images);
 /* Likewise, how far `offset` moves when `symbol` goes from 0 to 1. */
 int64_t stride_estimate(Dim offset, Dim symbol);
 

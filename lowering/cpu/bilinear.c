@@ -71,6 +71,8 @@ static void multiply_points(const Bilinear *w, Dim panel, Dim first, Dim count, 
     Builder *b = w->e->b;
     int points = w->shape.points;
     int64_t plane = w->shape.depth * w->width, tiles = w->block_patches / w->rows;
+    if (!dim_is_const(w->shape.patches) && w->shape.typical_patches < w->block_patches)
+        tiles = ((int64_t)w->shape.typical_patches + w->rows) / w->rows;
     int64_t line = CACHE_LINE / BYTES;
     int64_t lines = ((int64_t)UNROLLED_STEPS * w->width + line * tiles - 1) / (line * tiles);
     Loop point = for_begin(b, dim_const(b->ctx, points), NO_VALUES);

@@ -45,8 +45,10 @@ bool input_is_far(const Op *anchor)
     const Op *load = region_plain_load(&anchor->regions[ANCHOR_INPUT]);
     if (load && op_operand(load, 0)->type->wraps)
         return false;
-    return dim_estimate(shape_count(anchor->ctx, region_extents(&anchor->regions[ANCHOR_INPUT]))) >
-           NEAR_ELEMENTS;
+    Shape input = region_extents(&anchor->regions[ANCHOR_INPUT]);
+    return (op_is(anchor, TILE_CONV)
+                ? images_estimate(anchor->ctx, input)
+                : dim_estimate(shape_count(anchor->ctx, input))) > NEAR_ELEMENTS;
 }
 
 bool check_stack(const Op *kernel, int64_t bytes)

@@ -153,11 +153,13 @@ typedef struct Task {
     Value *packed;      /* NULL if the weights are read where they lie */
     Value *zeros;       /* NULL if no row falls into padding */
     bool skips_taps;    /* many do */
+    bool steps_rows;
     int prefetch_lines;
     bool streams_input; /* each tile asks for the rows of the next but one */
     bool streams;       /* a residual is too large to be in the cache already */
 
     Dim group, panel, first_row, row_count;
+    Index *places; /* of the current tile's rows in the result */
 } Task;
 
 static Dim first_column(const Task *task)
@@ -179,10 +181,29 @@ static Value *pack_weights(const Task *task)
     return packing_end(&packing, &view->op->regions[ANCHOR_WEIGHTS], from, inside);
 }
 
-static Value *row_pointer(const Task *task, Dim row, Index tap, Dim c)
+/* Dividing by symbolic sizes is slow, so where that would be needed, each row steps on from the
+ * last. This opens regions. */
+static void place_rows(const Task *task, const RowTiles *rows)
+{
+    const ProductView *view = &task->view;
+    Dim zero = dim_const(task->b->ctx, 0);
+    for (int r = 0; r < rows->height; r++) {
+        Dim row = dim_add(task->first_row, rows->at[r]);
+        if (!task->steps_rows)
+            task->places[r] = product_result_index(view, task->group, row, zero);
+        else if (!r)
+            task->places[r] = name_coordinates(task->b, row, view->row_axes);
+        else
+            task->places[r] =
+                name_next_coordinates(task->b, task->places[r - 1],
+                                      dim_sub(rows->at[r], rows->at[r - 1]), view->row_axes);
+    }
+}
+
+static Value *row_pointer(const Task *task, int r, Index tap, Dim c)
 {
     const Op *op = task->view.op;
-    Index at = product_input_index(&task->view, task->group, dim_add(task->first_row, row), tap, c);
+    Index at = product_input_at(&task->view, task->places[r], task->group, tap, c);
     Value *pointer = operand_pointer(task->e, &op->regions[ANCHOR_INPUT], at);
     return task->zeros ? loop_pick(task->b, conv_bounds(op, at, 2, at.rank), pointer, task->zeros)
                        : pointer;
@@ -231,8 +252,7 @@ static Op *if_any_inside(const Task *task, const RowTiles *rows, Index tap, int 
     Dim zero = dim_const(b->ctx, 0);
     Value *any = arith_index(b, zero), *one = arith_index(b, dim_const(b->ctx, 1));
     for (int r = 0; r < rows->height; r++) {
-        Index at = product_input_index(&task->view, task->group,
-                                       dim_add(task->first_row, rows->at[r]), tap, zero);
+        Index at = product_input_at(&task->view, task->places[r], task->group, tap, zero);
         any = loop_pick(b, conv_bounds(task->view.op, at, 2, at.rank), one, any);
     }
     return if_nonzero_begin(b, any, result_count);
@@ -250,7 +270,7 @@ static void accumulate(const Task *task, RegisterTile *tile, const RowTiles *row
     TileOperands operands = {
         .row_step = operand_stride(&view->op->regions[ANCHOR_INPUT], view->input_depth_axis)};
     for (int r = 0; r < tile->rows; r++)
-        operands.rows[r] = row_pointer(task, rows->at[r], taps.index, c);
+        operands.rows[r] = row_pointer(task, r, taps.index, c);
     if (task->packed)
         point_at_packed(task, depth_block, taps.index, rows->number, &operands);
     else
@@ -347,6 +367,8 @@ static void emit_task(const Task *task, int64_t block_rows)
     Nest depth = nest_begin(b, SHAPE(task->depth_blocks), NULL, 0);
     RowTiles rows = row_tiles(b, task->row_count, task->height, task->view.rows);
     while (row_tiles_next(&rows)) {
+        const Region *outside = b->region;
+        place_rows(task, &rows);
         RegisterTile tile = tile_of_zeros(b, rows.height, task->vectors, task->type);
         if (blocked)
             tile_load_sums(b, &tile, sums, rows.at);
@@ -357,6 +379,8 @@ static void emit_task(const Task *task, int64_t block_rows)
             tile_store_sums(b, &tile, sums, rows.at);
         else
             finish_in_registers(task, &tile, &rows);
+        while (b->region != outside)
+            region_end(b, NO_VALUES);
     }
     nest_end(b, &depth, NULL, 0);
     if (sums)
@@ -381,6 +405,19 @@ static bool has_wide_padding(const ProductView *view)
         if (WIDE_PADDING * dim_estimate(pads.at[d]) >= dim_estimate(result.at[d + 2]))
             return view->depth->number >= 4 * FEWEST_POINTED_CHANNELS;
     return false;
+}
+
+/* Whether finding a row of the input takes a division by a symbolic size. */
+static bool divides_rows(const ProductView *view)
+{
+    if (!op_is(view->op, TILE_CONV))
+        return false;
+    Shape image = value_shape(op_result(view->op));
+    const Region *input = &view->op->regions[ANCHOR_INPUT];
+    Shape pixels = shape_slice(image, 2, image.rank);
+    return !shape_is_static(shape_slice(view->row_axes, 2, image.rank)) &&
+           (!dim_is(shape_count(view->op->ctx, view->taps), 1) ||
+            !shape_provably_equal(pixels, shape_slice(region_extents(input), 2, image.rank)));
 }
 
 static bool lower(const Scheduled *kernel, const Emitter *e)
@@ -419,6 +456,9 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     }
     if (op_is(op, TILE_CONV) && dim_is_const(view->depth) && conv_reads_padding(op))
         task.zeros = zeros_buffer(e, task.type->elem, view->depth);
+    Index places[MOST_TILE_ROWS];
+    task.places = places;
+    task.steps_rows = divides_rows(view);
     task.skips_taps = task.zeros && has_wide_padding(view);
 
     bool rows_outside = kernel->values[ROWS_OUTSIDE] || kernel->line;

@@ -34,9 +34,7 @@ static Shape patch_grid(const Op *conv, int64_t outputs)
 
 static double typical_patches(const Op *conv, int outputs)
 {
-    Shape grid = patch_grid(conv, outputs);
-    return (double)dim_estimate(
-        shape_count(conv->ctx, shape_slice(grid, !dim_is_const(grid.at[0]), 3)));
+    return (double)images_estimate(conv->ctx, patch_grid(conv, outputs));
 }
 
 /* With 1 output to a patch, that of the direct algorithm. */

@@ -64,6 +64,22 @@ Index name_coordinates(Builder *b, Dim position, Shape extents)
     return at;
 }
 
+/* With minima or maxima in place of the picks, LLVM would redo the steps in inner loops. */
+Index name_next_coordinates(Builder *b, Index at, Dim step, Shape extents)
+{
+    Value *zero = arith_index(b, dim_const(b->ctx, 0)), *one = arith_index(b, dim_const(b->ctx, 1));
+    for (int d = at.rank - 1; d >= 0; d--) {
+        if (dim_is(extents.at[d], 1))
+            continue;
+        Dim moved = dim_add(at.at[d], step);
+        Shape wraps = SHAPE(dim_sub(moved, extents.at[d]));
+        step = let_begin(b, loop_pick(b, wraps, one, zero), dim_const(b->ctx, 2), 0).index;
+        at.at[d] =
+            let_begin(b, loop_pick(b, wraps, zero, arith_index(b, moved)), extents.at[d], 0).index;
+    }
+    return at;
+}
+
 Index tasks_begin(Builder *b, Shape tasks)
 {
     return name_coordinates(b, parallel_begin(b, shape_count(b->ctx, tasks)).index, tasks);

@@ -84,8 +84,28 @@ static Index conv_reach(const Op *conv, Index result, Index weights)
     return result;
 }
 
+/* Whether the result has no more positions than fit, which the bounds of a strided index into
+ * symbolic sizes do not show. */
+static bool fits_without_padding(const Op *conv)
+{
+    Shape x = region_extents(&conv->regions[ANCHOR_INPUT]), y = value_shape(op_result(conv));
+    Shape w = region_extents(&conv->regions[ANCHOR_WEIGHTS]);
+    for (int d = 2; d < y.rank; d++) {
+        Dim reach =
+            conv_input_position(conv, d - 2, dim_const(conv->ctx, 0), dim_addc(w.at[d], -1));
+        Dim last =
+            dim_divc(dim_sub(dim_addc(x.at[d], -1), reach), op_ints(conv, "strides").at[d - 2]);
+        if (!dim_is(op_index(conv, "pads").at[d - 2], 0) ||
+            !dim_provably_at_most(y.at[d], dim_addc(last, 1)))
+            return false;
+    }
+    return true;
+}
+
 bool conv_reads_padding(const Op *conv)
 {
+    if (fits_without_padding(conv))
+        return false;
     Index at = conv_reach(conv, region_index(kernel_result_region(conv)),
                           region_index(&conv->regions[ANCHOR_WEIGHTS]));
     Shape conditions = conv_bounds(conv, at, 2, at.rank);

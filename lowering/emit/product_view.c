@@ -53,10 +53,13 @@ bool product_can_pack(const ProductView *view)
            operand_is_constant(&view->op->regions[ANCHOR_WEIGHTS]);
 }
 
-/* A symbolic batch is taken to be 1, and all other symbolic sizes to make a short sequence. */
+/* A symbolic batch is taken to be 1, and all other symbolic sizes to make an image or a short
+ * sequence. */
 int64_t product_typical_rows(const ProductView *view)
 {
     enum { SHORT_SEQUENCE = 128 };
+    if (op_is(view->op, TILE_CONV) && view->taps.rank == 2)
+        return images_estimate(view->op->ctx, view->row_axes);
     Dim known = dim_const(view->op->ctx, 1);
     for (int d = 0; d < view->row_axes.rank; d++)
         if (dim_is_const(view->row_axes.at[d]))
@@ -79,15 +82,21 @@ Index product_result_index(const ProductView *view, Dim group, Dim row, Dim colu
     return at;
 }
 
+Index product_input_at(const ProductView *view, Index result, Dim group, Index tap, Dim c)
+{
+    if (!op_is(view->op, TILE_CONV)) {
+        result.at[result.rank - 1] = c;
+        return result;
+    }
+    result.at[1] = dim_add(dim_mul(group, view->depth), c);
+    for (int d = 0; d < tap.rank; d++)
+        result.at[d + 2] = conv_input_position(view->op, d, result.at[d + 2], tap.at[d]);
+    return result;
+}
+
 Index product_input_index(const ProductView *view, Dim group, Dim row, Index tap, Dim c)
 {
-    Index at = product_result_index(view, group, row, c);
-    if (op_is(view->op, TILE_CONV)) {
-        at.at[1] = dim_add(dim_mul(group, view->depth), c);
-        for (int d = 0; d < tap.rank; d++)
-            at.at[d + 2] = conv_input_position(view->op, d, at.at[d + 2], tap.at[d]);
-    }
-    return at;
+    return product_input_at(view, product_result_index(view, group, row, c), group, tap, c);
 }
 
 Index product_weight_index(const ProductView *view, Dim group, Dim column, Index tap, Dim c)

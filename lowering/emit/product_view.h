@@ -18,7 +18,7 @@ typedef struct ProductView {
     /* The axes of `c` in the input's region, and of `c` and the column in the weights'. */
     int input_depth_axis, weight_depth_axis, weight_column_axis;
 
-    /* Private: the result's extents, with 1 on the axes that are no part of the group, or the row.
+    /* The result's extents, with 1 on the axes that are no part of the group, or the row.
      */
     Shape group_axes, row_axes;
     Index origin; /* of row 0 */
@@ -36,6 +36,8 @@ int64_t product_typical_rows(const ProductView *view);
 Index product_result_index(const ProductView *view, Dim group, Dim row, Dim column);
 /* For a convolution it may lie in the padding. */
 Index product_input_index(const ProductView *view, Dim group, Dim row, Index tap, Dim c);
+/* The same for the row that has that index in the result. */
+Index product_input_at(const ProductView *view, Index result, Dim group, Index tap, Dim c);
 Index product_weight_index(const ProductView *view, Dim group, Dim column, Index tap, Dim c);
 
 #endif

@@ -82,6 +82,8 @@ bool strip_next(Strip *strip);
 /* Index `position` into `extents`, with symbols of their own for the coordinates that are not
  * plain. That opens regions, which tasks_end closes. */
 Index name_coordinates(Builder *b, Dim position, Shape extents);
+/* Likewise the index after `at`, or `at` again if `step` is 0, without a division. */
+Index name_next_coordinates(Builder *b, Index at, Dim step, Shape extents);
 /* A parallel loop with a task for each index into `tasks`; neighbours go to the same thread. */
 Index tasks_begin(Builder *b, Shape tasks);
 void tasks_end(Builder *b);

@@ -6,15 +6,17 @@ cannot time, llvm-mca estimates how busy a product keeps the multipliers."""
 import re
 import subprocess
 
-MODEL = """func @main(%x: f32[2, N, 384], %image: f32[1, 64, 28, 28], %q: f32[1, 2, N, 64]) {
+MODEL = """func @main(%x: f32[2, N, 384], %image: f32[1, 64, 28, 28],
+    %any: f32[N, 64, H, W], %q: f32[1, 2, N, 64]) {
   %w = constant {value = splat<f32[384, 384], 0.5>}
   %filters = constant {value = splat<f32[64, 64, 3, 3], 0.5>}
   %product = graph.MatMul(%x, %w)
   %activated = graph.Gelu(%product)
   %strided = graph.Conv(%image, %filters) {pads = [1, 1, 1, 1], strides = [2, 2]}
   %patched = graph.Conv(%image, %filters) {pads = [1, 1, 1, 1]}
+  %unpadded = graph.Conv(%any, %filters) {strides = [2, 2]}
   %attended = graph.Attention(%q, %q, %q) {scale = 0.1}
-  return %activated, %strided, %patched, %attended
+  return %activated, %strided, %patched, %unpadded, %attended
 }"""
 # The multiplications in four steps of a whole register tile, and how a vector is stored.
 TARGETS = {
@@ -44,9 +46,10 @@ for target, (count, multiply, store) in TARGETS.items():
     command = ["gopt", "-", "-S", f"-target={target}"]
     loops = inner_loops(subprocess.check_output(command, input=MODEL, text=True))
     tiles = [loop for loop in loops if loop.count(multiply) == count and "div" not in loop]
-    assert len(tiles) >= 5, (target, len(tiles))  # attention has two
+    assert len(tiles) >= 6, (target, len(tiles))  # attention has two
     for loop in tiles:
         assert not re.search(store, loop), f"{target} spills in\n{loop}"
+        assert "imul" not in loop, f"{target} computes addresses in\n{loop}"
     if target in CORES:
         triple, cpu, rate = CORES[target]
         share = count / rate / cycles(tiles[0], triple, cpu)

@@ -1,4 +1,5 @@
 # RUN: %python %s %t
+# RUN: %python %s %t -Ofast
 """One engine for any batch."""
 
 from trained import Model, pictures

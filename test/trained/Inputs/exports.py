@@ -11,6 +11,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "gopt",
 REPOSITORIES = {
     "resnet50": "timm/resnet50.a1_in1k",
     "vit": "google/vit-base-patch16-224",
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
     "distilgpt2": "distilbert/distilgpt2",
     "whisper_encoder": "openai/whisper-tiny",
     "whisper_decoder": "openai/whisper-tiny",
@@ -68,6 +69,18 @@ def vit(repository, path):
     model = transformers.ViTForImageClassification.from_pretrained(repository)
     inputs = {"image": (torch.zeros(2, 3, 224, 224), {0: "batch"})}
     export(path, model, lambda image: model(image).logits, inputs, ["logits"])
+
+
+def minilm(repository, path):
+    import torch
+    import transformers
+
+    model = transformers.BertModel.from_pretrained(repository)
+    inputs = {
+        name: (torch.ones(2, 5, dtype=torch.long), {0: "batch", 1: "sequence"})
+        for name in ("input_ids", "attention_mask")
+    }
+    export(path, model, lambda ids, mask: model(ids, mask)[0], inputs, ["embeddings"])
 
 
 def distilgpt2(repository, path):
