@@ -15,6 +15,7 @@
 #include "frontend/onnx/import.h"
 #include "frontend/onnx/opsets.h"
 #include "ir/pass_manager.h"
+#include "ir/rules/rewrite.h"
 #include "ir/text/printer.h"
 #include "ir/verifier.h"
 
@@ -205,6 +206,45 @@ static bool write_code(const Compilation *c, Text *text)
     }
 }
 
+/* NULL if the model cannot be taken through the passes again. Nothing is reported, since warnings
+ * would repeat, and the model is sound as it is. */
+static EncodedModel *simplify_again(Compilation *c, const EncodedModel *model)
+{
+    const CompileOptions *options = c->options;
+    Muffle muffle;
+    muffle_begin(&muffle, c->ctx, c->arena);
+    Module *module = encoded_import(model, options->import);
+    bool fine = module && verify_module(module);
+    if (fine)
+        choose_opset(module, options->opset, options->avoided_ops.count, options->avoided_ops.at);
+    PassManager manager = {.options = options->pass};
+    PassList passes = pipeline_for_export(c->arena, options->pass.optimization);
+    for (int i = 0; fine && i < passes.count; i++)
+        fine = pass_manager_run(&manager, passes.at[i], module);
+    EncodedModel *again =
+        fine && verify_module(module) ? onnx_encode(module, options->export) : NULL;
+    muffle_end(&muffle, c->ctx);
+    module_destroy(module);
+    return again;
+}
+
+/* A file says less than the IR knows, and spelling it can open the way for more rewrites. So it is
+ * read back and simplified until that changes nothing, which one turn mostly confirms. */
+static EncodedModel *settle(Compilation *c, EncodedModel *model)
+{
+    enum { MOST_TURNS = 6 };
+    monitor_begin_phase(&c->monitor, "simplify again");
+    bool settled = c->options->has_passes || !c->options->pass.optimization;
+    for (int turn = 0; !settled && turn < MOST_TURNS; turn++) {
+        EncodedModel *again = simplify_again(c, model);
+        settled = !again || encoded_equal(model, again);
+        encoded_destroy(again ? model : NULL);
+        model = again ? again : model;
+    }
+    monitor_end_phase(&c->monitor);
+    return model;
+}
+
 static bool write_onnx(Compilation *c)
 {
     if (module_level(c->module) != LEVEL_GRAPH)
@@ -212,14 +252,19 @@ static bool write_onnx(Compilation *c)
             &c->ctx->diag, c->module->op->loc,
             "ONNX is written from the graph level, but the passes end at the %s level",
             level_name(module_level(c->module)));
+    EncodedModel *model = onnx_encode(c->module, c->options->export);
+    if (!model)
+        return false;
+    model = settle(c, model);
     monitor_begin_phase(&c->monitor, "write");
     const char *path = c->options->output;
     bool compares = c->model_path && !path_is_device(path) && !path_is_device(c->model_path);
     ModelSummary before, after; /* the output may replace the input */
     bool fine = (!compares || onnx_summarize(c->ctx, c->model_path, c->arena, &before)) &&
-                onnx_export(c->module, path, c->options->export) &&
+                encoded_write(model, path) &&
                 (!compares || onnx_summarize(c->ctx, path, c->arena, &after));
     monitor_end_phase(&c->monitor);
+    encoded_destroy(model);
     if (fine && compares)
         print_comparison(c->options->out, &before, &after);
     return fine;

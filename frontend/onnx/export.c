@@ -45,7 +45,7 @@ static void put_model_fields(Message model, const Op *module)
     put_kept_fields(model, op_attr(module, "onnx.rest"));
 }
 
-static bool export_module(Exporter *ex, Text *out, const char *path)
+static bool encode_module(Exporter *ex)
 {
     const Op *module = ex->module->op;
     if (!ex->func || ex->func->next)
@@ -61,22 +61,50 @@ static bool export_module(Exporter *ex, Text *out, const char *path)
     export_name_all(ex);
     find_named_symbols(ex);
 
-    Message model = {&onnx__model_proto__descriptor, .out = out};
+    Message model = {&onnx__model_proto__descriptor, .out = &ex->head};
     put_model_fields(model, module);
-    Message graph = message_begin(model, "graph");
-    return put_graph(ex, graph, &ex->func->regions[0]) && write_model(ex, graph, path);
+    ex->graph = message_begin(model, "graph");
+    return put_graph(ex, ex->graph, &ex->func->regions[0]) && make_image(ex);
 }
 
-bool onnx_export(Module *module, const char *path, ExportOptions options)
+EncodedModel *onnx_encode(Module *module, ExportOptions options)
 {
-    Exporter ex = {module->ctx, .module = module, .func = module_body(module)->first,
-                   .options = options};
-    Map empty = {.arena = &ex.scratch};
-    ex.values = ex.nodes = (Names){empty, empty, empty};
-    ex.symbols = empty;
-    Text out = {0};
-    bool fine = export_module(&ex, &out, path);
-    text_release(&out);
-    arena_release(&ex.scratch);
-    return fine;
+    Exporter *ex = ARENA_NEW(&module->ctx->arena, Exporter, 1);
+    *ex = (Exporter){module->ctx, .module = module, .func = module_body(module)->first,
+                     .options = options, .files = kept(module->op->attrs, "onnx.files", ATTR_LIST)};
+    ex->image.place = module->op->loc;
+    Map empty = {.arena = &ex->scratch};
+    ex->values = ex->nodes = (Names){empty, empty, empty};
+    ex->symbols = empty;
+    if (encode_module(ex))
+        return ex;
+    encoded_destroy(ex);
+    return NULL;
+}
+
+void encoded_destroy(EncodedModel *model)
+{
+    if (!model)
+        return;
+    text_release(&model->head);
+    arena_release(&model->scratch);
+}
+
+Module *encoded_import(const EncodedModel *model, ImportOptions options)
+{
+    Module *module = image_import(model->ctx, &model->image, options);
+    if (module)
+        op_set_attr(module->op, "onnx.files", model->files);
+    return module;
+}
+
+bool encoded_equal(const EncodedModel *first, const EncodedModel *second)
+{
+    const Image *a = &first->image, *b = &second->image;
+    if (a->bytes.size != b->bytes.size || memcmp(a->bytes.at, b->bytes.at, a->bytes.size) != 0)
+        return false;
+    for (int i = 0; i < first->initializers.count; i++)
+        if (a->weights[i] != b->weights[i])
+            return false;
+    return true;
 }

@@ -107,7 +107,8 @@ void export_name_all(Exporter *ex)
         const Attr *tensor = kept(op_attr(ex->func, "onnx.defaults"), name, ATTR_TENSOR);
         claim(ex, &ex->values, &body->args[i], name);
         if (tensor)
-            VEC_PUSH(&ex->scratch, &ex->initializers, (Initializer){name, tensor, NULL, true});
+            VEC_PUSH(&ex->scratch, &ex->initializers,
+                     (Initializer){intern(ex->ctx, name), tensor, NULL, true});
     }
     for (int i = 0; i < body->last->operand_count; i++)
         claim(ex, &ex->values, value_identity(op_operand(body->last, i)),

@@ -86,15 +86,55 @@ static void put_entry(Message tensor, const char *key, const char *value)
     message_end(entry);
 }
 
-static Place plan_initializer(Exporter *ex, Plan *plan, const Initializer *initializer)
+static Message initializer_begin(Text *out, const Initializer *initializer)
 {
-    Message graph = {&onnx__graph_proto__descriptor, .out = &plan->headers};
+    Message graph = {&onnx__graph_proto__descriptor, .out = out};
     Message tensor = message_begin(graph, "initializer");
     put_tensor_type(tensor, initializer->tensor->type);
     put_string(tensor, "name", initializer->name);
     put_kept_string(tensor, "doc_string", attr_get(initializer->annotations, "onnx.doc"));
     put_kept_metadata(tensor, attr_get(initializer->annotations, "onnx.metadata"));
     put_kept_fields(tensor, attr_get(initializer->annotations, "onnx.rest"));
+    return tensor;
+}
+
+static void put_external(Exporter *ex, Message tensor, const char *location, size_t offset,
+                         size_t size)
+{
+    put_entry(tensor, "location", location);
+    put_entry(tensor, "offset", arena_printf(&ex->scratch, "%zu", offset));
+    put_entry(tensor, "length", arena_printf(&ex->scratch, "%zu", size));
+    put_int(tensor, "data_location", ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL);
+}
+
+bool make_image(Exporter *ex)
+{
+    Text text = {0};
+    text_append(&text, ex->head.data, ex->head.length);
+    ex->image.weights = ARENA_NEW(&ex->ctx->arena, const Attr *, ex->initializers.count);
+    bool fine = true;
+    for (int i = 0; fine && i < ex->initializers.count; i++) {
+        const Attr *weights = ex->initializers.at[i].tensor;
+        Message tensor = initializer_begin(&text, &ex->initializers.at[i]);
+        size_t size = packed_size(ex->ctx, weights->type);
+        if (type_bytes(ex->ctx, weights->type)->number > SMALL_TENSOR_BYTES) {
+            put_external(ex, tensor, "", (size_t)i, size);
+            ex->image.weights[i] = weights;
+        } else {
+            put_length(tensor, "raw_data", size);
+            fine = pour_elements(ex->ctx, (Sink){.text = &text}, weights);
+        }
+        message_end(tensor);
+    }
+    message_end((Message){ex->graph.type, &text, ex->graph.start});
+    ex->image.bytes.size = text.length;
+    ex->image.bytes.at = (const uint8_t *)text_finish(&text, &ex->ctx->arena);
+    return fine;
+}
+
+static Place plan_initializer(Exporter *ex, Plan *plan, const Initializer *initializer)
+{
+    Message tensor = initializer_begin(&plan->headers, initializer);
     size_t size = packed_size(ex->ctx, initializer->tensor->type);
     if (!plan->location || size <= SMALL_TENSOR_BYTES) { /* shape inference needs small ones */
         put_length(tensor, "raw_data", size);
@@ -104,10 +144,7 @@ static Place plan_initializer(Exporter *ex, Plan *plan, const Initializer *initi
     }
     size_t padding =
         -plan->outside % (size < LARGE_TENSOR_BYTES ? SMALL_ALIGNMENT : PAGE_ALIGNMENT);
-    put_entry(tensor, "location", plan->location);
-    put_entry(tensor, "offset", arena_printf(&ex->scratch, "%zu", plan->outside + padding));
-    put_entry(tensor, "length", arena_printf(&ex->scratch, "%zu", size));
-    put_int(tensor, "data_location", ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL);
+    put_external(ex, tensor, plan->location, plan->outside + padding, size);
     message_end(tensor);
     plan->outside += padding + size;
     return (Place){plan->headers.length, true, padding};
@@ -173,7 +210,7 @@ static bool write_files(Exporter *ex, const Plan *plan, const Text *head, const 
 /* Unless the input is itself replaced, it needs its external data as they are. */
 static bool spares_input(Exporter *ex, const char *const *paths, int count)
 {
-    const Attr *read = kept(ex->module->op->attrs, "onnx.files", ATTR_LIST);
+    const Attr *read = ex->files;
     for (int i = 0; read && i < read->count && read->items[i]->kind == ATTR_STRING; i++) {
         if (!i && paths_are_one_file(read->items[0]->string, paths[0]))
             return true;
@@ -186,17 +223,18 @@ static bool spares_input(Exporter *ex, const char *const *paths, int count)
     return true;
 }
 
-bool write_model(Exporter *ex, Message graph, const char *path)
+bool encoded_write(EncodedModel *model, const char *path)
 {
+    Exporter *ex = model;
     const char *paths[] = {path, arena_printf(&ex->scratch, "%s.data", path)};
     Plan plan = {0};
-    size_t others = graph.out->length;
+    size_t others = ex->head.length;
     bool fine = (!ex->options.external_data && make_plan(ex, &plan, NULL, others)) ||
                 make_plan(ex, &plan, basename(paths[1]), others) ||
                 fail_at(ex, path, "the model would have over 2 GB besides its external data");
-    message_end_before(graph, plan.headers.length + plan.inside);
+    message_end_before(ex->graph, plan.headers.length + plan.inside);
     fine = fine && spares_input(ex, paths, plan.outside ? 2 : 1) &&
-           write_files(ex, &plan, graph.out, paths);
+           write_files(ex, &plan, &ex->head, paths);
     text_release(&plan.headers);
     return fine;
 }

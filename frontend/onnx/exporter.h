@@ -22,7 +22,7 @@ typedef struct Names {
     Map counters; /* from an interned stem to the next suffix to try */
 } Names;
 
-typedef struct Exporter {
+typedef struct EncodedModel {
     Context *ctx;
     Arena scratch;
     Module *module;
@@ -31,6 +31,10 @@ typedef struct Exporter {
     Names values, nodes;
     Map symbols; /* the interned names that the model gave to the sizes of its inputs */
     VEC(Initializer) initializers; /* all lie in the main graph */
+    const Attr *files;             /* the paths of the input and its external data, or NULL */
+    Text head;                     /* the model, up to its initializers */
+    Message graph;                 /* its last field, which has not been ended */
+    Image image;
 } Exporter;
 
 /* Equal constants are one initializer, so they are known by their tensor. */
@@ -83,8 +87,7 @@ bool put_opaque_attribute(Exporter *ex, Message attribute, const Op *opaque, con
 
 /* The fields of a TensorProto, with its data. */
 bool put_tensor(Exporter *ex, Message message, const Attr *tensor);
-/* Writes the file: `graph`, which is the last field of the model and has not been ended, and then
- * the initializers. */
-bool write_model(Exporter *ex, Message graph, const char *path);
+/* Fills in `image`, once `head` is complete. */
+bool make_image(Exporter *ex);
 
 #endif

@@ -31,6 +31,11 @@ static bool number_entry(Importer *im, const TensorProto *tensor, const char *ke
     return true;
 }
 
+const Attr *image_weights(const Image *image, const TensorProto *tensor)
+{
+    return image->weights[strtoull(entry(tensor, "offset"), NULL, 10)];
+}
+
 static bool leaves_folder(const char *location)
 {
     if (*location == '/')

@@ -183,18 +183,31 @@ static bool import_model(Importer *im, Module *module, ModelProto *model)
     return true;
 }
 
+static Module *import_and_release(Importer *im, ModelProto *model)
+{
+    im->data_files.arena = im->node_opsets.arena = &im->scratch;
+    Module *module = model ? module_create(im->ctx, im->file) : NULL;
+    if (module && !import_model(im, module, model)) {
+        module_destroy(module);
+        module = NULL;
+    }
+    arena_release(&im->scratch);
+    return module;
+}
+
 Module *onnx_import(Context *ctx, const char *path, ImportOptions options)
 {
     Importer im = {.ctx = ctx, .path = path, .options = options};
     im.file = im.place = loc_file(&ctx->arena, intern(ctx, path), 0, 0);
-    im.data_files.arena = im.node_opsets.arena = &im.scratch;
     VEC_PUSH(&im.scratch, &im.paths, attr_string(ctx, path));
-    ModelProto *model = model_decode(&im);
-    Module *module = model ? module_create(ctx, im.file) : NULL;
-    if (module && !import_model(&im, module, model)) {
-        module_destroy(module);
-        module = NULL;
-    }
-    arena_release(&im.scratch);
-    return module;
+    return import_and_release(&im, model_decode(&im));
+}
+
+Module *image_import(Context *ctx, const Image *image, ImportOptions options)
+{
+    Importer im = {.ctx = ctx, .image = image, .options = options};
+    im.file = im.place = image->place;
+    ProtobufCMessage *model = message_decode(&ctx->diag, im.file, &im.scratch,
+                                             &onnx__model_proto__descriptor, image->bytes);
+    return import_and_release(&im, (ModelProto *)model);
 }

@@ -29,7 +29,7 @@ typedef struct Definition {
     struct Node *node;               /* that gives it; NULL for an input or an initializer */
     Value *value;                    /* NULL until it is imported */
     Elem elem;                       /* ELEM_NONE if it is not known */
-    const TensorTypeProto *declared; /* of a subgraph's input, or NULL */
+    const TensorTypeProto *declared; /* of a subgraph's input or a node's result, or NULL */
     /* Of an initializer: the tensor, or else the values of the sparse one. */
     const TensorProto *tensor;
     const SparseTensorProto *sparse;
@@ -58,10 +58,20 @@ typedef struct Node {
     VEC(Scope *) subgraphs;
 } Node;
 
+/* A model in memory, which lives as long as the context. */
+typedef struct Image {
+    Loc place;
+    Bytes bytes;
+    /* By the position of the initializer. One that is there has no data in `bytes`, but is marked
+     * as external, with its position for an offset. */
+    const Attr **weights;
+} Image;
+
 typedef struct Importer {
     Context *ctx;
     Arena scratch;
     const char *path;
+    const Image *image; /* that is read in place of a file, or NULL */
     ImportOptions options;
     Loc file;
     Loc place;               /* where errors are reported: the file, or the node in hand */
@@ -106,6 +116,7 @@ void import_subject(Importer *im, const char *kind, const char *name);
 
 /* import.c */
 
+Module *image_import(Context *ctx, const Image *image, ImportOptions options);
 /* Fills an empty region with a subgraph. */
 bool subgraph_import(Importer *im, Scope *scope, Region *region);
 
@@ -156,6 +167,8 @@ Value *foreign_initializer(Importer *im, const TensorProto *tensor);
 
 /* The file that holds a tensor's data; NULL, silently, if it names none that may be read. */
 const char *external_path(Importer *im, const TensorProto *tensor);
+/* The tensor that an external one of an image stands for. */
+const Attr *image_weights(const Image *image, const TensorProto *tensor);
 /* Finds the `size` bytes of a tensor whose data is in another file. */
 bool external_data(Importer *im, const TensorProto *tensor, size_t size, Bytes *data);
 /* For an export, brings all such data into a node that is kept serialized, since the file that is

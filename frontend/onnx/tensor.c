@@ -153,6 +153,10 @@ const Attr *tensor_import(Importer *im, const TensorProto *tensor)
     }
     Bytes data = {tensor->raw_data.data, tensor->raw_data.len};
     bool is_external = tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL;
+    if (im->image && is_external)
+        return image_weights(im->image, tensor);
+    if (im->image) /* which lies in no mapping */
+        return data.size ? from_bytes(im, type, data) : from_typed_field(im, type, tensor);
     if (!is_external && !data.size)
         return from_typed_field(im, type, tensor);
     if (is_external && !external_data(im, tensor, packed_size(im->ctx, type), &data))
