@@ -85,6 +85,20 @@ static void finish_copies(Lowering *l)
     l->copying = false;
 }
 
+/* A product has a task for each panel, however little there is to do in it. */
+static void set_claims(Op *first)
+{
+    enum { FLOPS_OF_A_CLAIM = 256 << 10 };
+    for (Op *op = first; op; op = op->next) {
+        if (!op_attr(op, "flops") || op_attr(op, "claim"))
+            continue;
+        Dim tasks = op->regions[0].indices.at[0]->extent;
+        Dim claim = dim_div(dim_mulc(tasks, FLOPS_OF_A_CLAIM), dim_maxc(op_dim(op, "flops"), 1));
+        if (claim->kind != DIM_OVERFLOW && claim->high > 1)
+            op_set_attr(op, "claim", attr_dim(claim));
+    }
+}
+
 static bool lower_kernel(Lowering *l, Op *op)
 {
     Scheduled kernel;
@@ -108,7 +122,10 @@ static bool lower_kernel(Lowering *l, Op *op)
     bool lowered = chained_before(op) ? lower_chain(l->pass, op, &e, &l->buffers[memory])
                                       : kind->lower(&kernel, &e);
     arena_release(&scratch);
-    label_launches(op, before ? before->next : l->b.region->first);
+    Op *first = before ? before->next : l->b.region->first;
+    label_launches(op, first);
+    if (!kind->on_gpu)
+        set_claims(first);
     return lowered;
 }
 

@@ -29,6 +29,7 @@
 enum {
     CACHE_LINES = 128,       /* x86-64 prefetches lines in pairs */
     CLAIM_DIVISOR = 4,       /* a claim takes this part of what is left, so they shrink to 1 */
+    SHARES_IN_A_CLAIM = 4,   /* a smaller share is not worth a thread */
     PAUSES = 2048,           /* before a waiting thread offers its core to others: 20 to 100 us */
     LINGER_NS = 1000 * 1000, /* how long workers wait for another run before they sleep */
     STACK_BYTES = 8 << 20,   /* kernels keep their private scratch on the stack */
@@ -195,10 +196,10 @@ static void *worker_main(void *argument)
 
 /* Launching */
 
-static void fork_and_join(ThreadPool *pool, Job job, uint32_t tasks, uint32_t least_claim)
+static void fork_and_join(ThreadPool *pool, Job job, uint32_t tasks, uint64_t threads,
+                          uint32_t least_claim)
 {
     atomic_store_explicit(&pool->unfinished, tasks, memory_order_relaxed);
-    uint64_t threads = (uint64_t)pool->threads;
     uint32_t begin = 0;
     for (uint64_t t = 0; t < threads; t++) {
         /* Rounding up gives the odd tasks to the caller, who starts first. */
@@ -222,13 +223,17 @@ void thread_pool_launch(void *opaque_pool, GoptKernel *kernel, const void *argum
     ThreadPool *pool = opaque_pool;
     if (tasks <= 0)
         return;
-    if (tasks == 1 || pool->threads == 1) {
+    least_claim = least_claim < 1 ? 1 : least_claim < INT32_MAX ? least_claim : INT32_MAX;
+    int64_t worthwhile = tasks / ((least_claim - 1) / SHARES_IN_A_CLAIM + 1);
+    int64_t threads = worthwhile < pool->threads ? worthwhile : pool->threads;
+    if (threads <= 1) {
         kernel(arguments, 0, tasks);
         return;
     }
     for (int64_t first = 0; first < tasks;) {
         uint32_t count = tasks - first < UINT32_MAX ? (uint32_t)(tasks - first) : UINT32_MAX;
-        fork_and_join(pool, (Job){kernel, arguments, first}, count, (uint32_t)least_claim);
+        fork_and_join(pool, (Job){kernel, arguments, first}, count, (uint64_t)threads,
+                      (uint32_t)least_claim);
         first += count;
     }
 }

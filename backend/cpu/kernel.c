@@ -114,7 +114,8 @@ void cpu_emit_launch(Emitter *e, const Op *launch)
     LLVMPositionBuilderAtEnd(b, start);
     for (int i = 1; i < launch->operand_count; i++)
         store_slot(e, SLOT_BUFFERS + i - 1, emitted_operand(e, launch, i));
-    LLVMValueRef claim = llvm_int(e->i64, attr_get_int(launch->attrs, "claim", 1));
+    LLVMValueRef claim =
+        op_attr(launch, "claim") ? emit_dim(e, op_dim(launch, "claim")) : llvm_int(e->i64, 1);
     LLVMValueRef arguments[] = {call_pointer(e, offsetof(GoptCall, pool)),
                                 declare_kernel(e, kernel), e->launch_arguments, tasks, claim};
     call_runtime(e, offsetof(GoptCall, launch), arguments, COUNT_OF(arguments));

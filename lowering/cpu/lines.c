@@ -203,7 +203,7 @@ bool lower_chain(const PassContext *pass, Op *last, const Emitter *e, Map *buffe
     Shape lines = SHAPE(result.at[ITEM_AXIS], result.at[LINE_AXIS]);
     Dim total = shape_count(b->ctx, lines);
     Loop tasks = parallel_begin(b, total);
-    op_set_attr(tasks.op, "claim", attr_int(b->ctx, least_claim(links, count)));
+    op_set_attr(tasks.op, "claim", attr_dim(dim_const(b->ctx, least_claim(links, count))));
     Value *first =
         build_value(b, LOOP_FIRST_TASK, type_scalar(b->ctx, ELEM_I64), NO_VALUES, NO_ATTRS);
     Dim done = dim_maxc(dim_sub(tasks.index, let_begin(b, first, total, 0).index), 0);

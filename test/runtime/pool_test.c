@@ -43,6 +43,17 @@ static void test_more_tasks_than_32_bits(ThreadPool *pool)
     assert(done == tasks);
 }
 
+static void expect_all(const void *arguments, int64_t begin, int64_t end)
+{
+    assert(begin == 0 && end == *(const int64_t *)arguments);
+}
+
+static void test_a_small_launch_is_not_shared(ThreadPool *pool)
+{
+    const int64_t tasks = 8;
+    thread_pool_launch(pool, expect_all, &tasks, tasks, 20);
+}
+
 /* Returns only if two threads are in it at once. */
 static void meet(const void *arguments, int64_t begin, int64_t end)
 {
@@ -72,6 +83,7 @@ int main(void)
         assert(pool);
         test_each_task_runs_once(pool);
         test_more_tasks_than_32_bits(pool);
+        test_a_small_launch_is_not_shared(pool);
         if (threads > 1)
             test_workers_sleep_and_wake(pool);
         thread_pool_destroy(pool);
