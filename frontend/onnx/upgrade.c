@@ -272,14 +272,13 @@ static bool batch_normalization_results(Importer *im, Draft *draft)
     return draft->result_count <= 1 || refuse_training(im);
 }
 
-/* Only inference with statistics by channel is supported. */
+/* Only inference is supported. */
 static bool batch_normalization_modes(Importer *im, Draft *draft)
 {
-    if (!attr_get_int(draft->attrs, "spatial", 1))
-        return import_error(im, "`spatial` = 0 is not supported");
     if (!attr_get_int(draft->attrs, "is_test", 1))
         return refuse_training(im);
-    take(im, draft, "spatial");
+    if (attr_get_int(draft->attrs, "spatial", 1))
+        take(im, draft, "spatial");
     take(im, draft, "is_test");
     return true;
 }

@@ -71,6 +71,15 @@ CASES = [
         inputs={"x": up_to(1)},
         tolerance=4e-3,
     ),
+    # Statistics for each element do not fold into the convolution.
+    Case(
+        """(float[N, 2, 4, 5] x) => (float[] y) {
+                c = Conv(x, w) y = BatchNormalization<spatial = 0>(c, scale, bias, mean, var) }""",
+        {"w": (3, 2, 2, 2), "scale": (3, 3, 4), "bias": (3, 3, 4), "mean": (3, 3, 4)}
+        | {"var": np.arange(1, 37, dtype="f4").reshape(3, 3, 4)},
+        [dict(N=2)],
+        opset=7,
+    ),
     Case(
         """(float16[9] x, float16[9] z) => (float16[] s, float16[] g) {
                 s = Sigmoid(x) g = Gelu(z) }""",

@@ -52,8 +52,6 @@ def norm(opset, attributes="", results="y"):
 
 
 same(norm(6, "<is_test = 1, spatial = 1>"), norm(15))
-# CHECK: `spatial` = 0 is not supported
-refuse("by element", norm(7, "<spatial = 0>"))
 # CHECK: training mode is not supported
 refuse("training", norm(9, results="y, a, b, d, e"))
 # CHECK: training mode is not supported
