@@ -10,7 +10,7 @@
 #include "dialects/graph/simplify/simplify.h"
 #include "ir/defined_sizes.h"
 
-enum { LARGEST_GROUP = 128, TYPICAL_SIZE = 64 };
+enum { LARGEST_GROUP = 128, TYPICAL_SIZE = 64, ALWAYS_TRIED = 16 };
 /* Before this opset, Softmax has no axis but the last. */
 enum { OPSET_SOFTMAX_AXIS = 13 };
 
@@ -150,18 +150,30 @@ static void charge(Cost *cost, const Value *x, int nodes)
     cost->elements += elements;
 }
 
+static bool is_used_outside(const Group *g, const Value *x)
+{
+    FOR_USES(use, x)
+        if (!has(g, use->user))
+            return true;
+    return false;
+}
+
+/* Whether the group can take what the Transpose takes. One between two members has to stay. */
+static bool can_bypass(const Group *g, const Op *transpose)
+{
+    int64_t room[MAX_RANK];
+    return cancel(invert(g->perm, room), transpose) && !has(g, op_operand(transpose, 0)->op);
+}
+
 static void charge_operand(const Group *g, const Value *x, Cost *cost)
 {
-    bool is_shared = false;
-    FOR_USES(use, x)
-        is_shared |= !has(g, use->user);
-    int64_t room[MAX_RANK];
+    bool is_shared = is_used_outside(g, x);
     if (value_constant(x))
         charge(cost, x, is_shared && value_constant(x)->blob->size > SMALL_TENSOR_BYTES);
     else if (value_rank(x) != g->perm.count)
         charge(cost, x, 2);
     else if (op_is(x->op, GRAPH_TRANSPOSE))
-        charge(cost, x, !cancel(invert(g->perm, room), x->op) - !is_shared);
+        charge(cost, x, !can_bypass(g, x->op) - !is_shared);
     else if (!has(g, x->op))
         charge(cost, x, 1);
 }
@@ -173,7 +185,7 @@ static void charge_result(const Group *g, const Value *y, Cost *cost)
     bool is_needed = false;
     FOR_USES(use, y) {
         if (op_is(use->user, GRAPH_TRANSPOSE))
-            charge(cost, y, -cancel(perm, use->user));
+            charge(cost, y, -(cancel(perm, use->user) && is_used_outside(g, op_result(use->user))));
         else
             is_needed |= !has(g, use->user) || perm.count != g->perm.count;
     }
@@ -201,11 +213,14 @@ static Cost weigh(const Group *g)
     return cost;
 }
 
-/* Keeps the start of the group that gains most, which may be the seed alone. */
+/* Keeps the start of the group that gains most, which may be the seed alone. Of the longer ones it
+ * tries only the powers of two, and the whole. */
 static void trim(Group *g)
 {
     int whole = g->count, best = 1, least = 0;
     for (g->count = 2; g->count <= whole; g->count++) {
+        if (g->count > ALWAYS_TRIED && g->count < whole && g->count & (g->count - 1))
+            continue;
         Cost cost = weigh(g);
         if (cost.nodes < least && cost.elements <= 0) {
             least = cost.nodes;
