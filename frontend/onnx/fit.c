@@ -19,6 +19,7 @@ typedef struct Fitter {
     /* The operator that is being expanded, within those of the outer fitters. */
     const OpDef *expanding;
     const struct Fitter *outer;
+    bool in_two_steps; /* it may become the same operator, which is then expanded */
 } Fitter;
 
 static bool fit(const Fitter *f, Op *op);
@@ -71,7 +72,8 @@ static int count_nodes(const Fitter *f, const Op *first, const Op *last, Values 
     for (int i = 0; i < results.count; i++)
         build_op(&b, BUILTIN_YIELD, NULL, VALUES(value_mapped(&mapping, results.at[i])), NO_ATTRS);
 
-    Fitter inner = {f->opset, &arena, f->expanding, f->outer};
+    Fitter inner = *f;
+    inner.arena = &arena;
     bool possible = run_trial(&inner, holder, trial);
     int count = 0;
     FOR_OPS(op, b.region)
@@ -129,7 +131,7 @@ static bool has_only_nodes(Region *definition)
 /* Many operators are defined by others. */
 static bool expand_by_definition(const Fitter *f, Op *op)
 {
-    if (!can_expand(op) || op_has_trait(op, TRAIT_POINTWISE) || op_defined_count(op))
+    if (!op_is_inferred(op) || op_has_trait(op, TRAIT_POINTWISE) || op_defined_count(op))
         return false;
     Arena scratch = {0};
     Region definition = {0};
@@ -158,12 +160,18 @@ static bool fit(const Fitter *f, Op *op)
 {
     if (!op->parent || op_fits(op, f->opset))
         return true;
-    for (const Fitter *outer = f; outer; outer = outer->outer)
+    bool is_second_step = f->in_two_steps && f->expanding == op->def;
+    for (const Fitter *outer = f; outer && !is_second_step; outer = outer->outer)
         if (outer->expanding == op->def)
             return false;
-    Fitter inner = {f->opset, f->arena, op->def, f};
-    return restate(f->opset, f->arena, op) || expand_by_rules(&inner, op) ||
-           expand_by_definition(&inner, op);
+    Fitter inner = {f->opset, f->arena, op->def, f, false};
+    if (restate(f->opset, f->arena, op) || expand_by_rules(&inner, op))
+        return true;
+    inner.in_two_steps = true;
+    if (!is_second_step && expand_by_rules(&inner, op))
+        return true;
+    inner.in_two_steps = false;
+    return expand_by_definition(&inner, op);
 }
 
 static void fit_region(const Fitter *f, Region *region)
@@ -220,9 +228,19 @@ static int count_removed(const Fitter *f, const Proposal *proposal, Arena *scrat
     return count;
 }
 
+/* ONNX Runtime fuses the parts of a Swish, but runs the one node as several. So only a conversion
+ * brings it in. */
+static bool slows_down(const Opset *opset, const Proposal *proposal)
+{
+    return op_is(proposal->replacement->op, GRAPH_SWISH) && opset->version == opset->source &&
+           proposal->replacement->op->parent == proposal->aside;
+}
+
 bool opset_admits(void *pass, const Proposal *proposal)
 {
     Opset opset = module_opset(((const PassContext *)pass)->module);
+    if (slows_down(&opset, proposal))
+        return false;
     if (all_fit(&opset, proposal->aside))
         return true;
     Arena scratch = {0};

@@ -303,6 +303,11 @@ static bool is_absorbed(const Op *op, const Opset *opset)
     return true;
 }
 
+bool op_is_inferred(const Op *op)
+{
+    return can_expand(op) && op->result_count && op_result(op)->type->kind == TYPE_TENSOR;
+}
+
 bool op_fits(const Op *op, const Opset *opset)
 {
     Arena scratch = {0};

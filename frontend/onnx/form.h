@@ -32,6 +32,8 @@ typedef struct Form {
 
 /* Changes nothing. An operation that is no operator, such as a constant, always fits. */
 Form form_of(const Op *op, const Opset *opset, Arena *scratch);
+/* Whether inference has checked the operation, so that its axes and sizes can be relied on. */
+bool op_is_inferred(const Op *op);
 bool op_fits(const Op *op, const Opset *opset);
 bool opset_avoids(const Opset *opset, const Op *op);
 

@@ -106,7 +106,7 @@ bool restate(const Opset *opset, Arena *arena, Op *op)
         return upsample_to_resize(opset, arena, op);
     if (op_is(op, GRAPH_RESIZE))
         return resize_to_upsample(opset, arena, op);
-    if (!op->result_count || op_result(op)->type->kind != TYPE_TENSOR)
+    if (!op_is_inferred(op))
         return false;
     if (op_is(op, GRAPH_ONNXATTENTION))
         detach_caches(&b, op);

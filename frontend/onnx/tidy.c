@@ -69,7 +69,7 @@ static bool is_last_axis(const Op *op)
 {
     const Value *x = op_operand(op, 0);
     int64_t axis = op_int(op, "axis");
-    if (!is_ranked(x) || axis < 0)
+    if (!op_is_inferred(op) || axis < 0)
         return axis == -1;
     return dim_is(shape_count(op->ctx, shape_slice(value_shape(x), (int)axis + 1, value_rank(x))),
                   1);
@@ -94,18 +94,35 @@ static bool tidy_prelu(Form *form)
            form_misfit(form, "a list of slopes lies along another axis there");
 }
 
-/* No axes stand for all. The last is written as -1, as the patterns of runtimes' fusions have it.
- */
+/* No axes stand for all, which saves an initializer. */
 static bool tidy_reduction(Form *form)
 {
-    const Value *x = op_operand(form->op, 0);
-    Ints axes = op_ints(form->op, "axes");
-    if (!axes.count || (is_ranked(x) && axes.count == value_rank(x) && axes.count > 1))
+    int count = op_ints(form->op, "axes").count;
+    if (!count ||
+        (op_is_inferred(form->op) && count > 1 && count == value_rank(op_operand(form->op, 0))))
         form_take(form, "axes");
-    else if (is_ranked(x) && axes.count == 1 && axes.at[0] == value_rank(x) - 1 &&
-             form->opset->version >= NEGATIVE_AXES_SINCE)
-        form_set(form, "axes", attr_ints(form->op->ctx, (Ints){1, (int64_t[]){-1}}));
     return true;
+}
+
+/* ONNX Runtime joins no Reshapes that have `allowzero`. */
+static bool tidy_reshape(Form *form)
+{
+    const Attr *sizes = attr_get(form->attrs, "allowzero") ? form_numbers(form, 1) : NULL;
+    bool has_zero = !sizes;
+    for (int i = 0; sizes && i < sizes->count; i++)
+        has_zero |= !sizes->items[i]->number.i;
+    if (!has_zero)
+        form_take(form, "allowzero");
+    return true;
+}
+
+/* What bounds in the wrong order do was settled only once they were operands. */
+static bool tidy_clip(Form *form)
+{
+    const Attr *low = form_numbers(form, 1), *high = form_numbers(form, 2);
+    bool are_floats = low && high && low->count && high->count && !low->ints && !high->ints;
+    return !are_floats || low->items[0]->number.f <= high->items[0]->number.f ||
+           needs(form, 11, "a `min` above `max`");
 }
 
 static bool tidy_flatten(Form *form)
@@ -255,7 +272,7 @@ static bool tidy_dropout(Form *form)
 static bool tidy_group_normalization(Form *form)
 {
     const Value *x = op_operand(form->op, 0), *scale = op_operand(form->op, 1);
-    if (!is_ranked(x) || !is_ranked(scale))
+    if (!op_is_inferred(form->op))
         return schema_find("GroupNormalization", form->opset->source) ||
                form_misfit(form, "its scale and its bias are no longer by group");
     return !dim_is(value_shape(scale).at[0], op_int(form->op, "num_groups")) ||
@@ -284,7 +301,7 @@ static bool has_rounded_sizes(const Op *op, bool up)
 static bool tidy_pooling(Form *form)
 {
     const Op *op = form->op;
-    if (!op_int(op, "ceil_mode") || !is_ranked(op_result(op)) || form->opset->version >= 22 ||
+    if (!op_int(op, "ceil_mode") || !op_is_inferred(op) || form->opset->version >= 22 ||
         !has_word(form, "auto_pad", "NOTSET"))
         return true;
     bool drops = shape_is_static(value_shape(op_result(op))) && !has_rounded_sizes(op, true);
@@ -319,11 +336,13 @@ static bool tidy_operator(Form *form)
         if (!op_attr(op, "axes"))
             form_set(form, "axes", attr_ints(op->ctx, (Ints){3, (int64_t[]){0, 2, 3}}));
         return true;
+    case GRAPH_CLIP: return tidy_clip(form);
     case GRAPH_DFT: return tidy_dft(form);
     case GRAPH_DROPOUT: return tidy_dropout(form);
     case GRAPH_FLATTEN: return tidy_flatten(form);
     case GRAPH_GROUPNORMALIZATION: return tidy_group_normalization(form);
     case GRAPH_PRELU: return tidy_prelu(form);
+    case GRAPH_RESHAPE: return tidy_reshape(form);
     case GRAPH_RESIZE: return tidy_resize(form);
     case GRAPH_SLICE: return tidy_slice(form);
     case GRAPH_TOPK: drop_if_lacking(form, "sorted"); return true; /* any order will do */

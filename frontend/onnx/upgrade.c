@@ -84,7 +84,7 @@ static bool undo_broadcast(Form *form)
     const Op *op = form->op;
     Input *first = form_input(form, 0), *last = form_input(form, op->operand_count - 1);
     const Type *result = op_result(op)->type;
-    bool is_typed = result->kind == TYPE_TENSOR;
+    bool is_typed = op_is_inferred(op);
     if (op_is(last->value->op, GRAPH_ALIGNATAXIS) && schema_has_attribute(form->schema, "axis")) {
         form_set(form, "axis", op_attr(last->value->op, "axis"));
         last->value = op_operand(last->value->op, 0);
@@ -175,7 +175,7 @@ static bool undo_split_count(Form *form)
         upgrades_differ("Split", form->opset->source, NEWEST_OPSET))
         return true;
     int64_t *sizes = ARENA_NEW(form->scratch, int64_t, op->result_count);
-    bool equal = op_result(op)->type->kind == TYPE_TENSOR, fixed = equal;
+    bool equal = op_is_inferred(op), fixed = equal;
     for (int i = 0; (equal || fixed) && i < op->result_count; i++) {
         Dim size = value_shape(&op->results[i]).at[op_int(op, "axis")];
         equal &= op->results[i].type == op_result(op)->type;

@@ -173,6 +173,12 @@ static int digits(Elem type)
     }
 }
 
+/* The greatest number below 1 in a float's type. */
+static Datum almost_one(Interpreter *in, const Datum *x)
+{
+    return real(in, 1 - ldexp(1, -digits(value_elem(x->value))));
+}
+
 /* Whether every number of the first type is one of the second. */
 static Datum lossless(Interpreter *in, const Datum *x)
 {
@@ -372,6 +378,7 @@ static const Function functions[] = {
     {"elements", "v", elements},
     {"is_finite", "v", is_finite},
     {"has_equal_halves", "v", has_equal_halves},
+    {"almost_one", "v", almost_one},
     {"lossless", "ii", lossless},
     {"float", "n", to_float},
     {"sqrt", "n", square_root},

@@ -1,7 +1,8 @@
 # DEFINE: %{run} = env PYTHONPATH=%S/Inputs:%{root}/test/Inputs %{emulator} %python %s %S/Inputs/exceptions.txt
 # RUN: %{run} --every %if sanitize %{ 8 %} %else %{ 1 %} --gpu-every %if sanitize %{ 80 %} %else %{ 10 %}
 """All the backend tests in the onnx package. Each must pass, unless exceptions.txt says how it fails;
-and then it must fail in just that way, so that the list stays true."""
+and then it must fail in just that way, so that the list stays true. A sample is also converted to
+other opsets."""
 
 import argparse
 import re
@@ -12,6 +13,7 @@ from pathlib import Path
 import onnx
 from backend_tests import all_cases
 from conformance import attempt, failures
+from conversions import conversions_pass
 
 GPU_FLAGS = ["-target=sm_80", "-precision=f32"]
 
@@ -55,4 +57,5 @@ for case in [case for case in cases if case.name in expected][:: options.every]:
 for name, problem in surprises.items():
     print(f"{name}: {problem}")
 print(f"onnx {onnx.__version__} has {len(cases)} cases, and {len(usual)} must pass; {dict(kinds)}")
-sys.exit(bool(surprises) or len(usual) < 1000)
+converts = conversions_pass(cases, [f"--every={53 * options.every}"])
+sys.exit(bool(surprises) or not converts or len(usual) < 1000)

@@ -238,11 +238,22 @@ static bool spell_operands(PassContext *pass, Op *user)
     return true;
 }
 
+static bool uses_avoided_operator(const PassContext *pass, const Respelling *respelling)
+{
+    const Attr *avoided = op_attr(pass->module->op, "onnx.avoided_ops");
+    for (int i = 0; avoided && avoided->kind == ATTR_LIST && i < avoided->count; i++)
+        for (int step = 0; step < respelling->count; step++)
+            if (avoided->items[i] ==
+                attr_string(pass->ctx, registry_op(pass->ctx, respelling->steps[step].code)->name))
+                return true;
+    return false;
+}
+
 static bool respell_reshapes(PassContext *pass, Op *func)
 {
     FOR_NESTED_OPS(op, func) {
         Respelling respelling = find_respelling(op);
-        if (!respelling.count)
+        if (!respelling.count || uses_avoided_operator(pass, &respelling))
             continue;
         Builder b = pass_builder(pass, op);
         Value *y = build_respelling(&b, &respelling, op_operand(op, 0));
