@@ -28,6 +28,8 @@ OPERATORS = {name for name in OPERATORS if not re.search("Random|Bernoulli|Multi
 OPERATORS.remove("MaxRoiPool")
 # These become loops, which are not folded.
 OPERATORS -= {"RNN", "GRU", "LSTM"}
+# Only the runtime decodes images; runtime/images.py checks that.
+OPERATORS.remove("ImageDecoder")
 TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13}
 # This case counts as padding what a last window has beyond the padding. PyTorch and ONNX Runtime do
 # not, and gopt follows them; random-geometry.py checks that.
