@@ -151,6 +151,20 @@ static const Attr *output_entry(Exporter *ex, const Map *entries, const Attr *an
     return entry_for(ex, entries, value_name(ex, op_operand(end, number)));
 }
 
+/* Before opset 11 the branches of an If had to agree in shape. Some do not, which runtimes only
+ * let pass as long as nothing tells them. */
+static bool hides_shapes(const Exporter *ex, const Op *owner)
+{
+    if (!op_is(owner, GRAPH_IF) ||
+        attr_get_int(op_attr(ex->module->op, "onnx.opsets"), DEFAULT_DOMAIN, 0) >= 11)
+        return false;
+    for (int i = 0; i < owner->result_count; i++)
+        if (op_operand(owner->regions[0].last, i)->type !=
+            op_operand(owner->regions[1].last, i)->type)
+            return true;
+    return false;
+}
+
 void put_value_infos(Exporter *ex, Message graph, const Region *region, const Attr *annotations)
 {
     if (region->owner == ex->func)
@@ -158,11 +172,12 @@ void put_value_infos(Exporter *ex, Message graph, const Region *region, const At
     else
         put_subgraph_inputs(ex, graph, region, annotations);
 
+    bool hides = hides_shapes(ex, region->owner);
     Map outputs = {.arena = &ex->scratch},
         entries = entries_by_name(ex, annotations, "onnx.outputs");
     for (int i = 0; i < region->last->operand_count; i++) {
         const Value *x = op_operand(region->last, i);
-        put_info(ex, graph, "output", value_name(ex, x), x->type,
+        put_info(ex, graph, "output", value_name(ex, x), hides ? type_unknown(ex->ctx) : x->type,
                  output_entry(ex, &entries, annotations, region->last, i));
         map_put(&outputs, x, x);
     }
@@ -172,7 +187,7 @@ void put_value_infos(Exporter *ex, Message graph, const Region *region, const At
         for (int i = 0; is_node(op) && i < op->result_count; i++) {
             const Value *x = &op->results[i];
             const Attr *entry = entry_for(ex, &entries, x->name);
-            bool has_type = x->type->kind == TYPE_TENSOR || attr_get(entry, "type");
+            bool has_type = (x->type->kind == TYPE_TENSOR && !hides) || attr_get(entry, "type");
             bool is_believed = x->type->kind == TYPE_TENSOR && op_is(op, GRAPH_OPAQUE);
             if (has_type && *value_name(ex, x) && (is_believed || !map_get(&outputs, x)))
                 put_info(ex, graph, "value_info", value_name(ex, x), x->type, entry);

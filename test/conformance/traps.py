@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from conformance import Case, failures, fed_inputs
+from exported import export_failures
 from numerics import reference
 from onnx import helper, parser
 
@@ -37,6 +38,7 @@ for path in sorted(Path(sys.argv[1]).glob("*.onnxtxt")):
     model = parser.parse_model(path.read_text())
     cases.append(Case(path.stem, model, [draw(model, number) for number in range(len(SIZES))]))
 found = {flags: failures(cases, flags.split()) for flags in FLAGS}
+found["-o FILE.onnx"] = export_failures(cases)
 for flags, problems in found.items():
     for name, problem in problems.items():
         print(f"{name}, with {flags}: {problem}")

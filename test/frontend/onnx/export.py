@@ -101,6 +101,17 @@ model = parse(
 )
 export(model, [X | {"c": np.array([c]), "n": np.array(3)} for c in (True, False)])
 
+# Old opsets forbid branches that differ in shape, so that is not pointed out to a runtime.
+model = parse(
+    """(float[3, 2] x, bool c) => (float[?, 2] y) {
+    y = If(c) <then_branch = a () => (float[?, 2] r) { r = Neg(x) },
+               else_branch = b () => (float[?, 2] r) {
+                 t = Concat<axis = 0>(x, x) r = Abs(t) }> }""",
+    opset=9,
+)
+branches = export(model).graph.node[0].attribute
+assert [(sizes(a.g.output[0]), len(a.g.value_info)) for a in branches] == [([None, 2], 0)] * 2
+
 # Functions are inlined, and bring along the domains that they use.
 model = parser.parse_model("""<ir_version: 8, opset_import: ["" : 17, "local" : 1]>
     g (float[N, 2] x) => (float[N, 2] y) { y = local.f<limit = 2.0>(x) }
