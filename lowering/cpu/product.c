@@ -47,7 +47,9 @@ static void prepare_input(Scheduled *kernel, const ProductView *view)
         storage_with_innermost(input, shallow && !contiguous ? input->indices.rank - 1 : axis);
     storage.with_border = op_is(kernel->op, TILE_CONV) && conv_reads_padding(kernel->op) &&
                           (shallow || !contiguous || !dim_is_const(view->depth));
-    if (storage.with_border || !operand_stride(input, axis))
+    bool uneven =
+        shallow && op_is(kernel->op, TILE_CONV) && !operand_stride(input, input->indices.rank - 1);
+    if (storage.with_border || uneven || !operand_stride(input, axis))
         operand_store(kernel->arena, input, storage);
 }
 

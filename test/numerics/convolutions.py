@@ -42,6 +42,19 @@ CASES = [
     conv("2, 19, 9, 23", (19, 1, 5, 5), "pads = [2, 2, 2, 2], strides = [2, 2], group = 19"),
     conv("1, 8, 20", (8, 1, 3), "pads = [4, 0], dilations = [2], group = 8"),
     conv("2, 11, 40", (11, 1, 31), "pads = [15, 15], group = 11"),
+    Case(
+        """(float[N, 3, H, W] x) => (float[] y) {
+            a = Conv(x, first) b = Reshape(a, groups) c = InstanceNormalization(b, scale, bias)
+            back = Shape(a) d = Reshape(c, back) y = Conv(d, last) }""",
+        {
+            "first": (12, 3, 1, 1),
+            "groups": [0, 3, -1],
+            "scale": (3,),
+            "bias": (3,),
+            "last": (2, 12, 1, 1),
+        },
+        [dict(N=2, H=5, W=3), dict(N=1, H=1, W=1)],
+    ),
     conv("N, 16, H, W", (9, 16, 1, 1), "strides = [2, 3]", IMAGES),
     conv("1, 20, 9, 11", (20, 4, 3, 3), SAME + ", group = 5"),
     conv("N, 9, H, W", (24, 3, 3, 3), SAME + ", strides = [2, 1], group = 3", IMAGES),
