@@ -24,7 +24,8 @@ typedef struct Group {
 
 static bool is_reduction(const Op *op)
 {
-    return op_def_attr(op->def, "keepdims") != NULL;
+    return op_def_attr(op->def, "noop_with_empty_axes") || op_is(op, GRAPH_ARGMAX) ||
+           op_is(op, GRAPH_ARGMIN);
 }
 
 /* How many of the operands, from the first on, have the axes that are permuted. */
