@@ -145,16 +145,24 @@ static int greatest_weight(Sizes sizes)
 }
 
 /* Whether its sizes would take more nodes to compute than `op` and its operands do. One Div that
- * truncates is two that round down, and a comparison is a minimum and a maximum. */
+ * truncates is two that round down, and one Mul of a list is one for each element. */
 static bool is_unwieldy(Arena *scratch, const Op *op, Sizes result)
 {
-    int allowed = 1;
+    if (!op_has_trait(op, TRAIT_POINTWISE) && !op_is(op, GRAPH_SIZE))
+        return false;
+    Map given = {.arena = scratch};
+    int allowed = 1, computed = 0;
     for (int i = 0; i < op->operand_count; i++) {
         Sizes sizes;
-        if (op_operand(op, i) && known_sizes(scratch, op_operand(op, i), &sizes))
-            allowed += greatest_weight(sizes);
+        if (!op_operand(op, i) || !known_sizes(scratch, op_operand(op, i), &sizes))
+            continue;
+        allowed += greatest_weight(sizes);
+        for (int k = 0; k < sizes.count; k++)
+            map_put(&given, sizes.at[k], op);
     }
-    return op_has_trait(op, TRAIT_POINTWISE) && greatest_weight(result) > allowed;
+    for (int k = 0; k < result.count; k++)
+        computed += result.at[k]->weight > 1 && !map_get(&given, result.at[k]);
+    return computed > 1 || greatest_weight(result) > allowed;
 }
 
 bool fold_sizes(Arena *arena, Op *op, bool for_file, bool *folded)

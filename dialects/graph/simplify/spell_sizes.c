@@ -14,6 +14,8 @@ typedef struct Speller {
     Builder b;
     int64_t opset;
     bool as_list; /* a single size is to be a list of one, and not a scalar */
+    Arena *scratch;
+    VEC(Value *) sources; /* the tensors of dynamic size that it can see, earliest first */
 } Speller;
 
 /* Neighbouring axes of a tensor. */
@@ -22,32 +24,57 @@ typedef struct Run {
     int first, count;
 } Run;
 
-static void look_at(Value *values, int count, Sizes wanted, Run *best)
+static void add_sources(Speller *s, Value *values, int count)
 {
-    for (Value *x = values; x < values + count; x++) {
-        for (int first = 0; x->type->kind == TYPE_TENSOR && first < value_rank(x); first++) {
+    for (Value *x = values; x < values + count; x++)
+        if (x->type->kind == TYPE_TENSOR && !shape_is_static(value_shape(x)))
+            VEC_PUSH(s->scratch, &s->sources, x);
+}
+
+static void find_sources(Speller *s, const Op *place)
+{
+    if (!is_function(op_parent(place)))
+        find_sources(s, op_parent(place));
+    add_sources(s, place->parent->args, place->parent->arg_count);
+    for (const Op *op = place->parent->first; op != place; op = op->next)
+        add_sources(s, op->results, op->result_count);
+}
+
+/* The longest start of `wanted` that a tensor has. */
+static Run find_run(const Speller *s, Sizes wanted)
+{
+    Run best = {0};
+    for (int i = 0; i < s->sources.count && best.count < wanted.count; i++) {
+        Value *x = s->sources.at[i];
+        for (int first = 0; first < value_rank(x); first++) {
             int length = 0;
             while (length < wanted.count && first + length < value_rank(x) &&
                    x->type->shape.at[first + length] == wanted.at[length])
                 length++;
-            if (length > best->count)
-                *best = (Run){x, first, length};
+            if (length > best.count)
+                best = (Run){x, first, length};
         }
     }
+    return best;
 }
 
-/* The longest start of `wanted` that a value has which `place` can see. */
-static Run find_run(const Op *place, Sizes wanted)
+/* A tensor's size that is itself a sum, and that `*factor` times differs from `sum` by a constant.
+ */
+static Dim find_multiple(const Speller *s, Dim sum, int64_t *factor)
 {
-    Run best = {0};
-    if (!is_function(op_parent(place)))
-        best = find_run(op_parent(place), wanted);
-    look_at(place->parent->args, place->parent->arg_count, wanted, &best);
-    for (const Op *op = place->parent->first; op != place && best.count < wanted.count;
-         op = op->next)
-        if (!op_is(op, BUILTIN_CONSTANT))
-            look_at(op->results, op->result_count, wanted, &best);
-    return best;
+    for (int i = 0; i < s->sources.count; i++) {
+        Shape shape = value_shape(s->sources.at[i]);
+        for (int d = 0; d < shape.rank; d++) {
+            Dim size = shape.at[d];
+            if (size->kind != DIM_SUM || size->terms->factor < 1 ||
+                size->terms->part != sum->terms->part)
+                continue;
+            *factor = sum->terms->factor / size->terms->factor;
+            if (dim_is_const(dim_sub(sum, dim_mulc(size, *factor))))
+                return size;
+        }
+    }
+    return NULL;
 }
 
 static Value *number(Speller *s, int64_t n)
@@ -110,11 +137,15 @@ static Value *spell_division(Speller *s, Dim d)
 /* Terms that are added come first, so that the others can be subtracted. */
 static Value *spell_sum(Speller *s, Dim d)
 {
+    DimTerm whole;
+    whole.part = find_multiple(s, d, &whole.factor);
+    const DimTerm *terms = whole.part ? &whole : d->terms;
+    int count = whole.part ? 1 : d->count;
+    int64_t rest = whole.part ? dim_sub(d, dim_mulc(whole.part, whole.factor))->number : d->number;
     Value *total = NULL;
-    int64_t rest = d->number;
-    for (int i = 0; i < 2 * d->count; i++) {
-        DimTerm term = d->terms[i % d->count];
-        if ((term.factor > 0) != (i < d->count))
+    for (int i = 0; i < 2 * count; i++) {
+        DimTerm term = terms[i % count];
+        if ((term.factor > 0) != (i < count))
             continue;
         if (term.factor == -1 && !total) {
             total = number(s, rest);
@@ -146,7 +177,7 @@ static Value *spell(Speller *s, Dim d)
 {
     if (dim_is_const(d))
         return number(s, d->number);
-    Run run = find_run(s->b.before, (Sizes){1, &d});
+    Run run = find_run(s, (Sizes){1, &d});
     if (run.count)
         return read_run(s, run);
     switch (d->kind) {
@@ -174,7 +205,7 @@ static Value *spell_list(Speller *s, Sizes sizes)
     VEC(Value *) pieces = {0};
     do {
         int taken = leading_constants(sizes);
-        Run run = taken < sizes.count ? find_run(s->b.before, sizes) : (Run){0};
+        Run run = taken < sizes.count ? find_run(s, sizes) : (Run){0};
         /* Constants cost no node, unless they are all that needs a Concat. */
         bool is_whole = !pieces.count && run.count && run.count == sizes.count;
         while (!is_whole && run.count && dim_is_const(sizes.at[run.count - 1]))
@@ -188,7 +219,7 @@ static Value *spell_list(Speller *s, Sizes sizes)
         } else {
             piece = spell(s, sizes.at[taken++]);
         }
-        VEC_PUSH(s->b.arena, &pieces, piece);
+        VEC_PUSH(s->scratch, &pieces, piece);
         sizes = (Sizes){sizes.count - taken, sizes.at + taken};
     } while (sizes.count);
     return pieces.count == 1 ? pieces.at[0]
@@ -198,15 +229,19 @@ static Value *spell_list(Speller *s, Sizes sizes)
 
 static Value *spell_dims(PassContext *pass, const Value *dims, Op *place)
 {
-    Speller s = {pass_builder(pass, place), target_opset(pass), value_rank(dims) > 0};
+    Arena scratch = {0};
+    Speller s = {pass_builder(pass, place), target_opset(pass), value_rank(dims) > 0,
+                 .scratch = &scratch};
     s.b.loc = NULL;
+    find_sources(&s, place);
     Sizes sizes;
-    known_sizes(pass->scratch, dims, &sizes);
+    known_sizes(&scratch, dims, &sizes);
     Value *x = s.as_list ? spell_list(&s, sizes) : spell(&s, sizes.at[0]);
     if (value_rank(dims) == 2) {
         Shape shape = value_shape(dims);
         x = binary(&s, GRAPH_RESHAPE, x, build_size_list(&s.b, (Sizes){2, shape.at}));
     }
+    arena_release(&scratch);
     return apply_cast(&s.b, x, value_elem(dims));
 }
 

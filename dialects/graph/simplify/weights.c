@@ -48,15 +48,15 @@ static double freed_bytes(const PassOptions *options, const Op *op, int depth)
     return bytes;
 }
 
-/* ConstantOfShape has to be able to write it again. */
-static bool gives_splat(const Op *op)
+/* Each large splat comes from a ConstantOfShape, so the opset can write it as one again. */
+static bool gives_splat(const PassOptions *options, const Op *op)
 {
     if (op_is(op, GRAPH_CONSTANTOFSHAPE))
         return true;
     const Attr *first = value_constant(op_operand(op, 0));
     bool moves = op_is(op, GRAPH_EXPAND) || op_is(op, GRAPH_RESHAPE) || op_is(op, GRAPH_TILE) ||
                  op_is(op, GRAPH_UNSQUEEZE) || op_is(op, GRAPH_TRANSPOSE);
-    return moves && first && first->splat && !elem_in(first->type->elem, ELEMS_NARROW);
+    return moves && first && is_large_splat(options, first);
 }
 
 /* Of sizes that depend on data, none is larger than NonZero's. */
@@ -79,7 +79,7 @@ bool suits_file(const PassOptions *options, const Op *op)
     if (!options->optimization)
         return result_bytes(op) <= SMALL_TENSOR_BYTES;
     return result_bytes(op) - freed_bytes(options, op, 1) <= growth_limit(options) ||
-           gives_splat(op);
+           gives_splat(options, op);
 }
 
 static bool is_live(const Proposal *proposal, const Value *value)

@@ -109,6 +109,21 @@ case(
     "NonZero Shape Mul",
     i1=[1],
 )
+POOLED = "p = MaxPool<kernel_shape = [3, 3], strides = [2, 2]>(x) s = Shape(p)"
+case(
+    "float[N, 1, S, S] x",
+    "float[N, 1, H, W] p, int64[4] y",
+    f"{POOLED} y = Mul(s, k)",
+    "MaxPool Shape Mul",
+    k=[1, 1, 2, 2],
+)
+case(
+    "float[N, 1, S, S] x",
+    "float[N, 1, H, W] p, int64[1] y",
+    f"{POOLED} h = Gather(s, k) d = Add(h, h) y = Add(d, k)",
+    "MaxPool Shape Mul Add",
+    k=[3],
+)
 # The pads are no tensor's sizes.
 case(
     "float[S] x, int64[2] p",
@@ -292,6 +307,15 @@ case(
     "w = ConstantOfShape<value = float[1] {0.5}>(extents) t = Transpose(w) y = MatMul(x, t)",
     "ConstantOfShape MatMul",
     extents=[300, 200],
+)
+case(
+    "float[N, 200] x",
+    "float[N, 300] y",
+    "w = Expand(half, extents) y = MatMul(x, w)",
+    "Expand MatMul",
+    opset=8,
+    half=0.5,
+    extents=[200, 300],
 )
 BODY = """body = round (int64 i, bool go, float[N, S] h) => (bool on, float[N, S] next, float[N, S] row) {
     on = Identity(go) f = Cast<to = 1>(i) g = Add(h, f) next = Tanh(g) row = Neg(h) }"""
