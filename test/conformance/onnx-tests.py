@@ -13,6 +13,7 @@ from pathlib import Path
 import onnx
 from backend_tests import all_cases
 from conformance import attempt, failures
+from exported import export_failures
 from conversions import conversions_pass
 
 GPU_FLAGS = ["-target=sm_80", "-precision=f32"]
@@ -33,6 +34,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("exceptions", type=Path)
 parser.add_argument("--every", type=int, default=1, help="take only every so many cases")
 parser.add_argument("--gpu-every", type=int, default=1, help="likewise for the emulated GPU")
+parser.add_argument("--export-all", action="store_true", help="also simplify every case")
 options = parser.parse_args()
 
 exceptions = read_exceptions(options.exceptions)
@@ -53,6 +55,11 @@ for case in [case for case in cases if case.name in expected][:: options.every]:
     kinds[problem.partition(":")[0]] += 1
     if not re.match(expected[case.name], problem, re.DOTALL):
         surprises[case.name] = f"{problem}, but is listed as {expected[case.name]}"
+# What no engine takes must still pass through to an ONNX file.
+refused = [case for case in cases if expected.get(case.name, "").startswith("refused")]
+exported = cases if options.export_all else refused[:: 2 * options.every]
+for name, problem in export_failures(exported).items():
+    surprises[f"{name}, as an ONNX file"] = problem
 
 for name, problem in surprises.items():
     print(f"{name}: {problem}")
