@@ -101,9 +101,10 @@ Module *encoded_import(const EncodedModel *model, ImportOptions options)
 bool encoded_equal(const EncodedModel *first, const EncodedModel *second)
 {
     const Image *a = &first->image, *b = &second->image;
-    if (a->bytes.size != b->bytes.size || memcmp(a->bytes.at, b->bytes.at, a->bytes.size) != 0)
+    if (a->count != b->count || a->bytes.size != b->bytes.size ||
+        memcmp(a->bytes.at, b->bytes.at, a->bytes.size) != 0)
         return false;
-    for (int i = 0; i < first->initializers.count; i++)
+    for (int i = 0; i < a->count; i++)
         if (a->weights[i] != b->weights[i])
             return false;
     return true;

@@ -111,6 +111,7 @@ bool make_image(Exporter *ex)
 {
     Text text = {0};
     text_append(&text, ex->head.data, ex->head.length);
+    ex->image.count = ex->initializers.count;
     ex->image.weights = ARENA_NEW(&ex->ctx->arena, const Attr *, ex->initializers.count);
     bool fine = true;
     for (int i = 0; fine && i < ex->initializers.count; i++) {

@@ -31,9 +31,18 @@ static bool number_entry(Importer *im, const TensorProto *tensor, const char *ke
     return true;
 }
 
-const Attr *image_weights(const Image *image, const TensorProto *tensor)
+/* Serialized messages in text IR can bring true external data into an image. */
+static const char no_files[] = "its external data is not at hand";
+
+const Attr *image_weights(Importer *im, const TensorProto *tensor)
 {
-    return image->weights[strtoull(entry(tensor, "offset"), NULL, 10)];
+    uint64_t position = UINT64_MAX;
+    if (!number_entry(im, tensor, "offset", &position))
+        return NULL;
+    if (position < (uint64_t)im->image->count && im->image->weights[position])
+        return im->image->weights[position];
+    import_error(im, no_files);
+    return NULL;
 }
 
 static bool leaves_folder(const char *location)
@@ -93,6 +102,8 @@ static const Bytes *data_file(Importer *im, const char *location)
 bool external_data(Importer *im, const TensorProto *tensor, size_t size, Bytes *data)
 {
     const char *location = or_empty(entry(tensor, "location"));
+    if (im->image)
+        return import_error(im, no_files);
     if (!*location)
         return import_error(im, "its data is external, but it names no file");
     if (leaves_folder(location))

@@ -65,6 +65,7 @@ typedef struct Image {
     /* By the position of the initializer. One that is there has no data in `bytes`, but is marked
      * as external, with its position for an offset. */
     const Attr **weights;
+    int count;
 } Image;
 
 typedef struct Importer {
@@ -168,7 +169,7 @@ Value *foreign_initializer(Importer *im, const TensorProto *tensor);
 /* The file that holds a tensor's data; NULL, silently, if it names none that may be read. */
 const char *external_path(Importer *im, const TensorProto *tensor);
 /* The tensor that an external one of an image stands for. */
-const Attr *image_weights(const Image *image, const TensorProto *tensor);
+const Attr *image_weights(Importer *im, const TensorProto *tensor);
 /* Finds the `size` bytes of a tensor whose data is in another file. */
 bool external_data(Importer *im, const TensorProto *tensor, size_t size, Bytes *data);
 /* For an export, brings all such data into a node that is kept serialized, since the file that is

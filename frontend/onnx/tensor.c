@@ -154,7 +154,7 @@ const Attr *tensor_import(Importer *im, const TensorProto *tensor)
     Bytes data = {tensor->raw_data.data, tensor->raw_data.len};
     bool is_external = tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL;
     if (im->image && is_external)
-        return image_weights(im->image, tensor);
+        return image_weights(im, tensor);
     if (im->image) /* which lies in no mapping */
         return data.size ? from_bytes(im, type, data) : from_typed_field(im, type, tensor);
     if (!is_external && !data.size)

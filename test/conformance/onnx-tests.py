@@ -13,8 +13,8 @@ from pathlib import Path
 import onnx
 from backend_tests import all_cases
 from conformance import attempt, failures
-from exported import export_failures
 from conversions import conversions_pass
+from exported import export_failures
 
 GPU_FLAGS = ["-target=sm_80", "-precision=f32"]
 

@@ -211,6 +211,9 @@ model = parse("(float x) => (float y) { y = com.example.Op(x) }")
 table = numpy_helper.from_array(np.arange(500, dtype="f4"))
 model.graph.node[0].attribute.append(helper.make_attribute("table", table))
 onnx.save(model, path, save_as_external_data=True, location="table", convert_attribute=True)
+subprocess.run(["gopt", path, "-passes", "-o", work / "kept.gir"], check=True)
+simplify(work / "kept.gir", copy)
+assert onnx.load(copy).graph.node[0].attribute[0].t.raw_data == table.raw_data
 simplify(path, copy)
 (work / "table").unlink()
 assert onnx.load(copy).graph.node[0].attribute[0].t.raw_data == table.raw_data
