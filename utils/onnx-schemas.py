@@ -26,8 +26,9 @@ def signature(schema: defs.OpSchema) -> str:
     def spell(port: defs.OpSchema.FormalParameter) -> str:
         variables.setdefault(port.type_str, sum({type_bit(name) for name in port.types}))
         letter = chr(ord("a") + list(variables).index(port.type_str))
-        arity = {"Single": "", "Optional": "?", "Variadic": "*" if port.is_homogeneous else "+"}
-        return letter + arity[port.option.name]
+        if port.option == defs.OpSchema.FormalParameterOption.Variadic:
+            return letter + ("*" if port.is_homogeneous else "+")
+        return letter + ("?" if port.option == defs.OpSchema.FormalParameterOption.Optional else "")
 
     attributes = " ".join(sorted(schema.attributes))
     inputs, outputs = ("".join(map(spell, ports)) for ports in (schema.inputs, schema.outputs))

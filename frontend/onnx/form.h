@@ -63,6 +63,11 @@ bool scales_all(const Attr *scales, bool grow);
 /* Replaces `op` by operations that fit, or returns false. It may leave dead operations. */
 bool restate(const Opset *opset, Arena *arena, Op *op);
 
+/* restate_einsum.c */
+
+/* Likewise, for an Einsum that has been inferred. */
+bool einsum_to_products(const Opset *opset, Arena *arena, Op *op);
+
 /* upgrade.c */
 
 /* The inverse of table_name. */

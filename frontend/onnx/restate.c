@@ -108,6 +108,8 @@ bool restate(const Opset *opset, Arena *arena, Op *op)
         return resize_to_upsample(opset, arena, op);
     if (!op_is_inferred(op))
         return false;
+    if (op_is(op, GRAPH_EINSUM))
+        return einsum_to_products(opset, arena, op);
     if (op_is(op, GRAPH_ONNXATTENTION))
         detach_caches(&b, op);
     return op_is(op, GRAPH_SPLIT) && split_to_slices(opset, &b, op);

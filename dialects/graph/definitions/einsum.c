@@ -1,5 +1,7 @@
 /* Einsum, as matrix products from left to right. Each operand is arranged as a batch of matrices by
  * index arithmetic alone, which fusion then moves into the product's regions. */
+#include "dialects/graph/definitions/einsum.h"
+
 #include "dialects/graph/definitions/build.h"
 
 /* Labels are the letters in ASCII order, then the axes of the ellipsis, aligned on the right. */
@@ -258,13 +260,19 @@ static bool multiply(const Einsum *e, Term *left, const Term *right, Labels need
     return product.x != NULL;
 }
 
-Value *expand_einsum(Builder *b, const EinsumOp *op)
+static Einsum einsum_begin(Builder *b, const EinsumOp *op)
 {
     Einsum e = {.b = b, .op = op};
-    int count = op->xs.count;
-    Term *terms = ARENA_NEW(b->arena, Term, count), result = {0};
     for (int label = 0; label < LABELS; label++)
         e.order[label] = label;
+    return e;
+}
+
+Value *expand_einsum(Builder *b, const EinsumOp *op)
+{
+    Einsum e = einsum_begin(b, op);
+    int count = op->xs.count;
+    Term *terms = ARENA_NEW(b->arena, Term, count), result = {0};
     if (!parse_equation(&e, terms, &result))
         return NULL;
     for (int i = count - 1; i >= 0; i--)
@@ -284,4 +292,20 @@ Value *expand_einsum(Builder *b, const EinsumOp *op)
             return NULL;
     }
     return apply_cast(b, arrange(&e, &terms[0], &result), value_elem(op->xs.at[0]));
+}
+
+AxisLabels *einsum_labels(Builder *b, const Op *op)
+{
+    EinsumOp fields = {
+        .op = op, .xs = op_operands(op, 0, b->arena), .equation = op_string(op, "equation")};
+    Einsum e = einsum_begin(b, &fields);
+    int count = op->operand_count;
+    Term *terms = ARENA_NEW(b->arena, Term, count + 1);
+    if (!parse_equation(&e, terms, &terms[count]))
+        return NULL;
+    AxisLabels *labels = ARENA_NEW(b->arena, AxisLabels, count + 1);
+    for (int i = 0; i <= count; i++)
+        for (int d = 0; d < terms[i].rank; d++)
+            labels[i].at[labels[i].rank++] = __builtin_ctzll(terms[i].axes[d]);
+    return labels;
 }

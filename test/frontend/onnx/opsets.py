@@ -74,6 +74,12 @@ show("Upsample", SCALED % "Upsample(x, s)", 9, "-opset=13")
 ASYMMETRIC = 'Resize<coordinate_transformation_mode = "asymmetric", nearest_mode = "floor">(x, , s)'
 show("Resize", SCALED % ASYMMETRIC, 13, "-opset=7")
 
+# CHECK: Einsum: opset 11, IR 6: ReduceSum:axes:keepdims {{.*}}MatMul {{.*}}MatMul
+EINSUM = """(float[N, 3, 4, 5] a, float[4, N, 6, 2] b, float[3, 7] c) => (float[7, 2, N, 6] y) {
+  y = Einsum<equation = "nijs,jnkl,im->mlnk">(a, b, c)
+}"""
+show("Einsum", EINSUM, 13, "-opset=11")
+
 # CHECK: types: opset 11, IR 6: Greater Where .
 show("types", "(int64[3] a, int64[3] b) => (int64[3] y) { y = Max(a, b) }", 13, "-opset=11")
 
@@ -165,6 +171,8 @@ refused("(float[2] x, int64[2] p) => (float[?] y) { y = Pad(x, p) }", 17, "-opse
 refused("(int8[2] x) => (int8[2] y) { y = Add(x, x) }", 17, "-opset=13")
 # CHECK: error: Softmax cannot be written in opset 13: it no longer flattens {{.*}} types of its inputs are unknown
 refused("(float[2] x) => (float[2] y) { t = my.Op(x)  y = Softmax(t) }", 11, "-opset=13")
+# CHECK: error: Einsum cannot be written in opset 11
+refused('(float[2, 2] x) => (float[2] y) { y = Einsum<equation = "ii->i">(x) }', 13, "-opset=11")
 # CHECK: error: Exp: -avoid-ops names it, but it cannot be expanded into the other operators of opset 17
 refused("(float[2] x) => (float[2] y) { y = Exp(x) }", 17, "-avoid-ops=Exp")
 
