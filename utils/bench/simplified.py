@@ -15,7 +15,7 @@ from typing import Any
 import onnx
 from run import is_right, read_feeds, read_tensors
 
-ROUNDS, TURN_SECONDS = 15, 0.05
+SESSIONS, ROUNDS, TURN_SECONDS = 3, 15, 0.05
 NOISE = 1.05  # a time may be this many times the original's
 
 
@@ -55,16 +55,23 @@ def turn(runner: Any, feeds: dict[str, Any]) -> float:
 
 
 def runtime_faults(original: Path, simplified: Path, feeds: dict[str, Any]) -> list[str]:
-    """The two take turns, and it is slower only if three quarters of them say so."""
-    before, after = session(original), session(simplified)
+    """Two sessions of one file can differ by more than the noise, by where their weights lie. So
+    it is slower only if it is in three quarters of the turns, in each of several sessions."""
     wanted = read_tensors(original.parent, "output")
-    if is_right(before.run(None, feeds), wanted) and not is_right(after.run(None, feeds), wanted):
-        return ["ONNX Runtime gives other results"]
-    ratios = [turn(after, feeds) / turn(before, feeds) for _ in range(ROUNDS)]
-    low, middle, _ = statistics.quantiles(ratios)
-    verdict = f"ONNX Runtime takes {middle:.2f} times as long"
-    print(f"{original.parent.name}: {verdict}", file=sys.stderr)
-    return [verdict] if low > NOISE else []
+    for _ in range(SESSIONS):
+        before, after = session(original), session(simplified)
+        was_right = is_right(before.run(None, feeds), wanted)
+        if was_right and not is_right(after.run(None, feeds), wanted):
+            return ["ONNX Runtime gives other results"]
+        ratios = [turn(after, feeds) / turn(before, feeds) for _ in range(ROUNDS)]
+        low, middle = statistics.quantiles(ratios)[:2]
+        verdict = f"ONNX Runtime takes {middle:.2f} times as long"
+        print(f"{original.parent.name}: {verdict}", file=sys.stderr)
+        if not was_right:
+            print(f"{original.parent.name}: the original misses its sample too", file=sys.stderr)
+        if low <= NOISE:
+            return []
+    return [verdict]
 
 
 def load_in_openvino(path: Path, feeds: dict[str, Any], work: Path) -> None:
