@@ -228,18 +228,22 @@ static int count_removed(const Fitter *f, const Proposal *proposal, Arena *scrat
     return count;
 }
 
-/* ONNX Runtime fuses the parts of a Swish, but runs the one node as several. So only a conversion
- * brings it in. */
-static bool slows_down(const Opset *opset, const Proposal *proposal)
+/* ONNX Runtime fuses the parts of a Swish, but runs the one node as several, and only in the opset
+ * that brought it. It computes a Gelu of f64 with constants of 32 bits. */
+static bool runs_worse(const Opset *opset, const Proposal *proposal)
 {
-    return op_is(proposal->replacement->op, GRAPH_SWISH) && opset->version == opset->source &&
-           proposal->replacement->op->parent == proposal->aside;
+    const Op *op = proposal->replacement->op;
+    if (!op || op->parent != proposal->aside)
+        return false;
+    if (op_is(op, GRAPH_SWISH))
+        return opset->version == opset->source || opset->version != op->def->since;
+    return op_is(op, GRAPH_GELU) && value_elem(op_result(op)) == ELEM_F64;
 }
 
 bool opset_admits(void *pass, const Proposal *proposal)
 {
     Opset opset = module_opset(((const PassContext *)pass)->module);
-    if (slows_down(&opset, proposal))
+    if (runs_worse(&opset, proposal))
         return false;
     if (all_fit(&opset, proposal->aside))
         return true;

@@ -97,6 +97,15 @@ show("kept", ACTIVATIONS, 13)
 show("raised", ACTIVATIONS, 13, "-opset=24")
 # CHECK: no Swish: opset 24, IR 11: Gelu HardSwish Mish Sigmoid Mul .
 show("no Swish", ACTIVATIONS, 24)
+# CHECK: later: opset 25, IR 13: Gelu HardSwish Mish Sigmoid Mul .
+show("later", ACTIVATIONS, 13, "-opset=25")
+# CHECK: f64: opset 20, IR 11: Pow Mul Add Mul Tanh Add Mul Mul .
+WIDE = """(double[8] x) => (double[8] y) <double three = {3}, double c = {0.044715},
+    double root = {0.7978845608028654}, double one = {1}, double half = {0.5}> {
+  a = Pow(x, three)  b = Mul(a, c)  d = Add(x, b)  e = Mul(d, root)  f = Tanh(e)
+  g = Add(f, one)  h = Mul(x, half)  y = Mul(h, g)
+}"""
+show("f64", WIDE, 20)
 # CHECK: avoided: opset 24, IR 12: Div Erf Add Mul Mul HardSwish Softplus Tanh Mul Swish .
 show("avoided", ACTIVATIONS, 13, "-opset=24", "-avoid-ops=Gelu,Mish")
 
