@@ -31,7 +31,6 @@ typedef enum Flag {
     FLAG_SHAPE,
     FLAG_BIND,
     FLAG_MUTABLE_INITIALIZERS,
-    FLAG_FREEZE_INITIALIZERS,
     FLAG_CUT_INPUTS,
     FLAG_CUT_OUTPUTS,
     FLAG_OPSET,
@@ -85,8 +84,6 @@ static const CliFlag flags[] = {
     [FLAG_BIND] = {"bind", "INPUT=FILE.npy", .help = "Make an input a constant"},
     [FLAG_MUTABLE_INITIALIZERS] = {"mutable-initializers",
                                    .help = "Keep the inputs that have an initializer"},
-    [FLAG_FREEZE_INITIALIZERS] = {"freeze-initializers",
-                                  .help = "Make them constants, in an ONNX file too"},
     [FLAG_CUT_INPUTS] = {"cut-inputs", "TENSOR,...", .help = "Make these tensors inputs"},
     [FLAG_CUT_OUTPUTS] = {"cut-outputs", "TENSOR,...", .help = "Make these tensors the outputs"},
     [FLAG_OPSET] = {"opset", "N", .help = "Convert an ONNX file to this opset"},
@@ -131,7 +128,7 @@ typedef struct Reading {
     CommandLine *line;
     CompileOptions *options;
     ErrorText *error;
-    bool has_stage, has_initializers_flag;
+    bool has_stage;
 } Reading;
 
 static bool refuse_name(Reading *r, const char *kind, const NearestName *nearest,
@@ -366,11 +363,7 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     case FLAG_DIM: return read_pairs(r, flag, value, read_size);
     case FLAG_SHAPE: return read_pairs(r, flag, value, read_shape);
     case FLAG_BIND: return read_binding(r, value);
-    case FLAG_MUTABLE_INITIALIZERS:
-    case FLAG_FREEZE_INITIALIZERS:
-        options->import.mutable_initializers = flag == FLAG_MUTABLE_INITIALIZERS;
-        r->has_initializers_flag = true;
-        break;
+    case FLAG_MUTABLE_INITIALIZERS: options->import.mutable_initializers = true; break;
     case FLAG_CUT_INPUTS: return read_names(r, flag, value, &options->cut_inputs);
     case FLAG_CUT_OUTPUTS: return read_names(r, flag, value, &options->cut_outputs);
     case FLAG_AVOID_OPS: return read_names(r, flag, value, &options->avoided_ops);
@@ -449,7 +442,6 @@ static bool settle_export(Reading *r)
                               "-report are for engines, but -o names an ONNX file");
     options->import.for_export = true;
     options->pass.admit = opset_admits;
-    options->import.mutable_initializers |= !r->has_initializers_flag;
     options->export.sizes_fixed = options->sizes.count || options->inputs.count;
     return true;
 }

@@ -131,19 +131,11 @@ bool inputs_import(Importer *im, Module *module, const ModelProto *model)
         else if (!constant)
             constant = graph->input[i]->name;
     }
-    if (constant && may_be_fed && (!im->options.for_export || im->options.mutable_initializers))
+    if (constant && may_be_fed)
         diag_warning(&im->ctx->diag, im->file,
                      "inputs that have an initializer are taken as constants (%zu, the first being "
                      "\"%s\"); -mutable-initializers keeps them inputs",
                      graph->n_input - (size_t)inputs.count, constant);
-    size_t overridable = 0;
-    for (int i = 0; im->options.for_export && i < inputs.count; i++)
-        overridable += name_find(im, inputs.at[i]->name) != NULL;
-    if (overridable)
-        diag_warning(&im->ctx->diag, im->file,
-                     "inputs that have an initializer stay inputs (%zu), so nothing is folded into "
-                     "them; -freeze-initializers makes them constants",
-                     overridable);
 
     Symbols symbols = {.taken.arena = &im->scratch};
     reserve_names(im, &symbols, graph->n_input, graph->input);

@@ -74,11 +74,11 @@ graph = export(model, [X]).graph
 assert types(graph) == ["Relu", "Abs", "Sin", "Identity", "Identity"], graph
 assert names(graph.node) == ["n", "", "n_1", "", ""] and names(graph.initializer) == ["k"]
 
-# An input that has an initializer can still be overridden. Before IR version 4 it never could.
+# An input that has an initializer can still be overridden, on request. Before IR version 4 it never could.
 model = layer()
 model.graph.input.append(helper.make_tensor_value_info("w", TensorProto.FLOAT, [2, 3]))
-export(model, [X, X | {"w": np.ones((2, 3), "f4")}])
-assert names(export(model, [X], ["-freeze-initializers"]).graph.input) == ["x"]
+export(model, [X, X | {"w": np.ones((2, 3), "f4")}], ["-mutable-initializers"])
+assert names(export(model, [X]).graph.input) == ["x"]
 model = parse(
     "(float[N, 2] x, float[2] w) => (float[N, 2] y) <float[2] w = {1, 2}>"
     "{ v = Neg(w) y = Mul(x, v) }",
