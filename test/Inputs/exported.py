@@ -68,7 +68,9 @@ def export(model, feeds=(), flags=()):
             wanted = None
         if wanted:
             assert_same(results(written, feeds), wanted)
-        simplify(written, again, *[flag for flag in flags if flag.startswith("-avoid-ops")])
+        simplify(
+            written, again, *[flag for flag in flags if flag.startswith(("-avoid-ops", "-mutable"))]
+        )
         assert again.read_bytes() == written.read_bytes(), "a second run changes it"
     return small
 
