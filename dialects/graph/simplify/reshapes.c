@@ -2,6 +2,8 @@
 #include "dialects/graph/definitions/build.h"
 #include "dialects/graph/simplify/simplify.h"
 
+enum { OPSET_ALLOW_ZERO = 14 };
+
 static Respelling one_step(int code)
 {
     return (Respelling){1, {{.code = code}}};
@@ -14,7 +16,7 @@ static void append(Respelling *r, int64_t item)
 }
 
 /* A 0 copies a size, and a -1 takes what remains. Beside a size that is 0 in some run a -1 fails,
- * so there it is only used if the model had one. */
+ * so there it is only used if the model had one among the `given` sizes, which may be none. */
 static Respelling as_constant_reshape(Shape from, Shape to, Sizes given)
 {
     Respelling r = one_step(GRAPH_RESHAPE);
@@ -28,7 +30,7 @@ static Respelling as_constant_reshape(Shape from, Shape to, Sizes given)
         open_count += open == d;
         append(&r, is_fixed ? to.at[d]->number : -(open == d));
     }
-    bool is_safe = open < 0 || !may_be_empty || dim_is(given.at[open], -1);
+    bool is_safe = open < 0 || !may_be_empty || (given.count && dim_is(given.at[open], -1));
     return open_count <= 1 && is_safe ? r : (Respelling){0};
 }
 
@@ -38,6 +40,38 @@ static Respelling as_flatten(Context *ctx, Shape from, Shape to)
         if (dim_provably_equal(shape_count(ctx, shape_slice(from, 0, axis)), to.at[0]) &&
             dim_provably_equal(shape_count(ctx, shape_slice(from, axis, from.rank)), to.at[1]))
             return (Respelling){1, {{GRAPH_FLATTEN, 1, {axis}}}};
+    return (Respelling){0};
+}
+
+static Respelling as_one_reshape(Context *ctx, Shape from, Shape to, Sizes given)
+{
+    Respelling r = as_constant_reshape(from, to, given);
+    return r.count ? r : as_flatten(ctx, from, to);
+}
+
+/* Appends the axes of size 1 to `units`. */
+static Shape without_unit_axes(Shape shape, Respelling *units)
+{
+    Shape rest = {0};
+    for (int d = 0; d < shape.rank; d++) {
+        if (dim_is(shape.at[d], 1))
+            append(units, d);
+        else
+            shape_append(&rest, shape.at[d]);
+    }
+    return rest;
+}
+
+/* A Reshape or a Flatten, with an Unsqueeze after it or a Squeeze before it. */
+static Respelling as_two_steps(Context *ctx, Shape from, Shape to)
+{
+    Respelling added = one_step(GRAPH_UNSQUEEZE), removed = one_step(GRAPH_SQUEEZE);
+    Respelling r = as_one_reshape(ctx, from, without_unit_axes(to, &added), (Sizes){0});
+    if (r.count && added.steps->length)
+        return (Respelling){2, {r.steps[0], added.steps[0]}};
+    r = as_one_reshape(ctx, without_unit_axes(from, &removed), to, (Sizes){0});
+    if (r.count && removed.steps->length)
+        return (Respelling){2, {removed.steps[0], r.steps[0]}};
     return (Respelling){0};
 }
 
@@ -80,7 +114,7 @@ static Respelling as_constant_expand(Shape from, Shape to)
     return r;
 }
 
-Respelling find_respelling(const Op *op)
+Respelling find_respelling(const Op *op, int64_t opset)
 {
     Respelling r = {0};
     if ((!op_is(op, GRAPH_RESHAPE) && !op_is(op, GRAPH_EXPAND)) || op->operand_count != 2 ||
@@ -92,10 +126,12 @@ Respelling find_respelling(const Op *op)
     Arena scratch = {0};
     Sizes given;
     if (known_sizes(&scratch, op_operand(op, 1), &given))
-        r = as_constant_reshape(from, to, given);
+        r = as_one_reshape(op->ctx, from, to, given);
     arena_release(&scratch);
-    r = r.count ? r : as_flatten(op->ctx, from, to);
-    return r.count ? r : as_unit_axes(from, to);
+    r = r.count ? r : as_unit_axes(from, to);
+    /* A list that several Reshapes share takes fewer nodes, but needs `allowzero` to be right. */
+    bool keeps_list = !value_has_one_use(op_operand(op, 1)) && opset >= OPSET_ALLOW_ZERO;
+    return r.count || keeps_list ? r : as_two_steps(op->ctx, from, to);
 }
 
 Value *build_respelling(Builder *b, const Respelling *respelling, Value *x)

@@ -29,7 +29,7 @@ typedef struct Respelling {
 } Respelling;
 
 /* It has no steps if there is none, or `op` is no such Reshape. An Expand is respelled too. */
-Respelling find_respelling(const Op *op);
+Respelling find_respelling(const Op *op, int64_t opset);
 Value *build_respelling(Builder *b, const Respelling *respelling, Value *x);
 
 /* sink.c */

@@ -287,7 +287,7 @@ static bool uses_avoided_operator(const PassContext *pass, const Respelling *res
 static bool respell_reshapes(PassContext *pass, Op *func)
 {
     FOR_NESTED_OPS(op, func) {
-        Respelling respelling = find_respelling(op);
+        Respelling respelling = find_respelling(op, target_opset(pass));
         if (!respelling.count || uses_avoided_operator(pass, &respelling))
             continue;
         Builder b = pass_builder(pass, op);

@@ -42,9 +42,29 @@ case(
     "float[N, S, 6] x",
     "float[N, 1, W] y",
     f"{LENGTHS} w = Mul(l, six) t = Concat<axis = 0>(n, i1, w) y = Reshape<allowzero = 1>(x, t)",
-    "Shape Shape Mul Concat Reshape",
+    "Flatten Unsqueeze",
     OR_EMPTY,
     six=[6],
+    **LISTS,
+)
+# Without `allowzero`, one Reshape would fail on an empty batch.
+case(
+    "float[N, S, 6] x",
+    "float[1, N, W] y, float[1, N, W] z",
+    "a = Flatten(x) y = Unsqueeze(a, i0) e = Exp(x) b = Flatten(e) z = Unsqueeze(b, i0)",
+    "Flatten Unsqueeze Exp Flatten Unsqueeze",
+    OR_EMPTY,
+    opset=13,
+    **LISTS,
+)
+case(
+    "float[1, N, S, 6] x",
+    "float[N, S, 2, 3] y",
+    "a = Squeeze(x, i0) y = Reshape(a, to)",
+    "Squeeze Reshape",
+    OR_EMPTY,
+    opset=13,
+    to=[0, 0, 2, 3],
     **LISTS,
 )
 case(
