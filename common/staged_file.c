@@ -52,6 +52,9 @@ bool staged_file_open(StagedFile *file, const char *destination, ErrorText *erro
     file->destination = exists && !is_special ? realpath(destination, NULL) : strdup(destination);
     if (file->destination)
         file->stream = is_special ? tmpfile() : create_temporary(file);
+    /* A private file stays private, on a file system that has modes. */
+    if (file->temporary && exists)
+        fchmod(fileno(file->stream), status.st_mode & ACCESSPERMS);
     return file->stream || fail(file, error);
 }
 
@@ -118,4 +121,13 @@ bool paths_are_one_file(const char *first, const char *second)
     struct stat a, b;
     return !stat(first, &a) && !stat(second, &b) && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
+}
+
+bool paths_are_one_name(const char *first, const char *second)
+{
+    char *a = realpath(first, NULL), *b = realpath(second, NULL);
+    bool same = a && b && !strcmp(a, b);
+    free(a);
+    free(b);
+    return same;
 }

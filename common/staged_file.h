@@ -30,4 +30,8 @@ void staged_file_abandon(StagedFile *file);
 /* Whether both lead to the same regular file. */
 bool paths_are_one_file(const char *first, const char *second);
 
+/* Whether both lead to the same name in the same folder. Two hard links do not, so writing to one
+ * leaves the other as it is. */
+bool paths_are_one_name(const char *first, const char *second);
+
 #endif

@@ -245,10 +245,11 @@ static bool read_bytes(Reading *r, Flag flag, const char *text, int64_t *bytes)
     static const char units[] = "KMG";
     char *digits = copy(r, text), *last = *digits ? strchr(digits, '\0') - 1 : digits;
     const char *unit = *last ? strchr(units, *last) : NULL;
+    int least = flag == FLAG_FOLD_LIMIT ? 0 : 1;
     int shift = unit ? 10 * (int)(unit - units + 1) : 0;
     if (unit)
         *last = '\0';
-    if (!cli_parse_integer(flags[flag].name, digits, 1, INT64_MAX >> shift, bytes, r->error))
+    if (!cli_parse_integer(flags[flag].name, digits, least, INT64_MAX >> shift, bytes, r->error))
         return error_text_set(r->error,
                               "-%s: found '%s', but expected a size such as 4096, 512K, 64M or 2G",
                               flags[flag].name, text);
@@ -497,8 +498,9 @@ bool command_line_read(char **words, Arena *arena, CommandLine *line, ErrorText 
         if (!cli_next(&parser, &argument, error))
             return false;
         if (argument.flag == CLI_OPERAND && line->input)
-            return error_text_set(error, "found the inputs '%s' and '%s', but expected one",
-                                  line->input, argument.value);
+            return error_text_set(
+                error, "found the inputs '%s' and '%s', but expected one; -o names the output",
+                line->input, argument.value);
         if (argument.flag == CLI_OPERAND)
             line->input = argument.value;
         else if (!read_flag(&reading, (Flag)argument.flag, argument.value))

@@ -208,15 +208,26 @@ static bool write_files(Exporter *ex, const Plan *plan, const Text *head, const 
     return fine;
 }
 
-/* Unless the input is itself replaced, it needs its external data as they are. */
+static const char *folder_of(Exporter *ex, const char *path)
+{
+    return arena_printf(&ex->scratch, "%.*s.", (int)(basename(path) - path), path);
+}
+
+/* Unless the input is itself replaced, it needs its external data as they are. If it is, it needs
+ * the new data in its own folder. */
 static bool spares_input(Exporter *ex, const char *const *paths, int count)
 {
     const Attr *read = ex->files;
     for (int i = 0; read && i < read->count && read->items[i]->kind == ATTR_STRING; i++) {
-        if (!i && paths_are_one_file(read->items[0]->string, paths[0]))
-            return true;
+        const char *needed = read->items[i]->string;
+        if (!i && paths_are_one_name(needed, paths[0]))
+            return count == 1 ||
+                   paths_are_one_name(folder_of(ex, needed), folder_of(ex, paths[0])) ||
+                   fail_at(ex, paths[0],
+                           "a link joins this file to the input in another folder, which would not "
+                           "find the external data; name another output with -o");
         for (int k = 0; k < count; k++)
-            if (paths_are_one_file(read->items[i]->string, paths[k]))
+            if (paths_are_one_name(needed, paths[k]))
                 return fail_at(ex, paths[k],
                                "the input needs this file, which would be overwritten; name "
                                "another output with -o");

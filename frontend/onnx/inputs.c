@@ -9,13 +9,17 @@ typedef struct Symbols {
     AttrList invented; /* those that the model does not have */
 } Symbols;
 
-/* NULL if it has none. Some exporters write "?" or "-1" for every unknown size. */
+/* NULL if it has none. Some exporters write one of these words for every unknown size. */
 static const char *dimension_name(const DimensionProto *dim)
 {
     if (dim->value_case != ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM)
         return NULL;
-    const char *name = dim->dim_param;
-    return !*name || !strcmp(name, "?") || !strcmp(name, "-1") ? NULL : name;
+    static const char *const placeholders[] = {"",     "?",   "-1",      "*",
+                                               "None", "unk", "unknown", "dynamic"};
+    for (int i = 0; i < COUNT_OF(placeholders); i++)
+        if (!strcmp(dim->dim_param, placeholders[i]))
+            return NULL;
+    return dim->dim_param;
 }
 
 static void reserve_names(Importer *im, Symbols *symbols, size_t count, ValueInfoProto **infos)

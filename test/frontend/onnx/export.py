@@ -202,9 +202,26 @@ assert [[entry.value for entry in tensor.external_data] for tensor in tensors] =
 ]
 shutil.copy(path, copy)
 refused(1, "the input needs this file", copy, "-o", path, "-external-data")
+path.unlink()
+path.hardlink_to(copy)
+refused(1, "the input needs this file", copy, "-o", path, "-external-data")
+link = work / "elsewhere" / "link.onnx"
+link.parent.mkdir()
+link.symlink_to(copy)
+refused(1, "the input in another folder", copy, "-o", link, "-external-data")
+copy.chmod(0o600)
 simplify(copy, copy)
+assert copy.stat().st_mode & 0o777 == 0o600
 (work / "m.onnx.data").unlink()
 np.testing.assert_equal(results(copy, [X]), wanted)
+
+# Sizes that share a placeholder for a name need not be equal.
+for placeholder in ("?", "None", "*", "dynamic"):
+    model = parse("""(float[A, B] x) => (float[C, D] y) <int64[2] swap = {1, 0}> {
+        sizes = Shape(x) to = Gather(sizes, swap) y = Reshape(x, to) }""")
+    for dim in model.graph.input[0].type.tensor_type.shape.dim:
+        dim.dim_param = placeholder
+    export(model, [{"x": np.ones((2, 3), "f4")}], ["-fold-limit=0"])
 
 # What an unknown operator has in external data moves into the file.
 model = parse("(float x) => (float y) { y = com.example.Op(x) }")
