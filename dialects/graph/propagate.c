@@ -7,6 +7,7 @@
 #include "dialects/graph/expansion.h"
 #include "dialects/graph/fold.h"
 #include "dialects/graph/guards.h"
+#include "dialects/graph/sequences/scan.h"
 #include "dialects/graph/unsupported.h"
 #include "dialects/loop/flow.h"
 #include "ir/defined_sizes.h"
@@ -156,6 +157,10 @@ static bool visit(Sweep *sweep, Op *op)
         narrow(sweep);
     if (is_control_op(op))
         return infer_control(sweep, op);
+    if (sweep->for_file && op_is(op, GRAPH_SCAN))
+        return infer_scan(sweep, op);
+    if (sweep->for_file && can_expand(op))
+        leave_if_disputed(op);
     if (!can_expand(op))
         return true;
     /* What follows may use the sizes that an earlier sweep had it define. */

@@ -2,6 +2,7 @@
  * them. They are refused here, on the way to an engine. */
 #include "dialects/graph/unsupported.h"
 
+#include "dialects/graph/definitions/sizes.h"
 #include "dialects/graph/expansion.h"
 
 #include <inttypes.h>
@@ -30,6 +31,35 @@ static bool tells_of_limit(const char *message)
     return false;
 }
 
+static void leave(Op *op, const char *reason)
+{
+    diag_warning(&op->ctx->diag, op->loc, "it is left as it is: %s", reason);
+    op_set_attr(op, "graph.left", attr_int(op->ctx, 1));
+}
+
+/* Whether a Slice steps backward to the largest integer of 32 or 64 bits. */
+static bool steps_back_to_largest(const Op *slice)
+{
+    const Value *end_list = op_operand(slice, 2), *step_list = op_operand(slice, 4);
+    Arena scratch = {0};
+    Sizes ends, steps;
+    bool found = false;
+    if (end_list && step_list && known_sizes(&scratch, end_list, &ends) &&
+        known_sizes(&scratch, step_list, &steps))
+        for (int i = 0; i < ends.count && i < steps.count; i++)
+            found |= steps.at[i]->high < 0 &&
+                     (dim_is(ends.at[i], INT32_MAX) || dim_is(ends.at[i], INT64_MAX));
+    arena_release(&scratch);
+    return found;
+}
+
+void leave_if_disputed(Op *op)
+{
+    if (op_is(op, GRAPH_SLICE) && steps_back_to_largest(op))
+        leave(op, "a negative step to the largest integer gives nothing in ONNX, but reaches the "
+                  "start in ONNX Runtime");
+}
+
 bool leave_untyped(Op *op, const char *message)
 {
     const Op *branching = op_parent(op);
@@ -37,8 +67,7 @@ bool leave_untyped(Op *op, const char *message)
         branching = op_parent(branching);
     if (!branching && !tells_of_limit(message))
         return diag_error(&op->ctx->diag, op->loc, "%s", message);
-    diag_warning(&op->ctx->diag, op->loc, "it is left as it is: %s", message);
-    op_set_attr(op, "graph.left", attr_int(op->ctx, 1));
+    leave(op, message);
     return true;
 }
 

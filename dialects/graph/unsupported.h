@@ -11,6 +11,8 @@ bool is_unranked(const Op *op);
  * in a branch that no run may take, the operator counts as unranked from now on. Otherwise this
  * reports the message and returns false. */
 bool leave_untyped(Op *op, const char *message);
+/* For a file, an operator counts as unranked too if runtimes differ on the sizes of its result. */
+void leave_if_disputed(Op *op);
 
 /* These return false after a diagnostic. The first names all unknown operators, and all inputs and
  * outputs that are not tensors of numbers. The second follows inference, and explains an unknown

@@ -1,22 +1,10 @@
 /* A Scan is a Loop that gathers a slice of each scanned operand in each round. It is rewritten
  * before it is typed, so that all the graph passes work on its body. */
 #include "dialects/graph/sequences/passes.h"
+#include "dialects/graph/sequences/scan.h"
 #include "dialects/graph/sequences/untyped.h"
 
 #include <inttypes.h>
-
-typedef struct Scan {
-    Op *op;
-    Arena *scratch;
-    int states, inputs, outputs; /* the numbers of each; the last two are the scanned ones */
-} Scan;
-
-/* An entry of one of the attributes that are all 0 by default. */
-static int64_t setting(const Scan *scan, const char *name, int number)
-{
-    Ints list = op_ints(scan->op, name);
-    return list.count ? list.at[number] : 0;
-}
 
 static bool check_settings(const Op *op, const char *name, int count, bool are_directions)
 {
@@ -29,7 +17,7 @@ static bool check_settings(const Op *op, const char *name, int count, bool are_d
     return true;
 }
 
-static bool read_scan(Scan *scan, int first)
+bool read_scan(Scan *scan, int first)
 {
     const Op *op = scan->op;
     const Region *body = &op->regions[0];
@@ -72,22 +60,22 @@ static Value *common_size(Builder *b, Values xs, Ints axes)
 static Value *slice_for_round(const Scan *scan, Builder *b, Value *x, int number, Value *steps)
 {
     Value *position = &b->region->args[ROUND_NUMBER];
-    if (setting(scan, "scan_input_directions", number)) {
+    if (scan_setting(scan, "scan_input_directions", number)) {
         Value *last =
             untyped(b, GRAPH_SUB, VALUES(steps, scalar_constant(b, ELEM_I64, 1)), NO_ATTRS);
         position = untyped(b, GRAPH_SUB, VALUES(last, position), NO_ATTRS);
     }
-    const Attr *axis = attr_int(b->ctx, setting(scan, "scan_input_axes", number));
+    const Attr *axis = attr_int(b->ctx, scan_setting(scan, "scan_input_axes", number));
     return untyped(b, GRAPH_GATHER, VALUES(x, position), ATTRS({"axis", axis}));
 }
 
 static Value *arrange_output(const Scan *scan, Builder *b, Value *stack, int number)
 {
-    if (setting(scan, "scan_output_directions", number)) {
+    if (scan_setting(scan, "scan_output_directions", number)) {
         Value *back = list_constant(b, -1), *end = list_constant(b, INT64_MIN);
         stack = untyped(b, GRAPH_SLICE, VALUES(stack, back, end, NULL, back), NO_ATTRS);
     }
-    int64_t axis = setting(scan, "scan_output_axes", number);
+    int64_t axis = scan_setting(scan, "scan_output_axes", number);
     return axis ? untyped(b, GRAPH_MOVEFIRSTAXIS, VALUES(stack),
                           ATTRS({"axis", attr_int(b->ctx, axis)}))
                 : stack;

@@ -374,6 +374,27 @@ case(
     rest=[2, 3],
     **LISTS,
 )
+case(
+    "float[N, 2, S] x, float[N, 2] first",
+    "float[N, 2] last, float[N, S, 2] y, int64[3] sizes",
+    """last, stack = Scan(first, x) <num_scan_inputs = 1, scan_input_axes = [-1],
+        scan_output_axes = [1], body = step (float[N, 2] s, float[N, 2] e)
+                                    => (float[N, 2] o, float[N, 2] p) {
+            a = Neg(e) b = Neg(a) k = Add(one, one) c = Mul(b, k) o = Add(s, c) p = Exp(s) }>
+       t = Transpose(stack) y = Transpose(t) sizes = Shape(t)""",
+    "Scan Mul Add Exp Shape Shape Concat",
+    one=1.0,
+)
+# ONNX Runtime reverses the axis, where ONNX would give nothing.
+case(
+    "float[N, S] x",
+    "float[N, S] y, int64[2] sizes",
+    "y = Slice(x, back, end, i1, back) sizes = Shape(y)",
+    "Slice Shape",
+    back=[-1],
+    end=[END],
+    **LISTS,
+)
 
 
 def operators(graph):
