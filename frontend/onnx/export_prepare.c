@@ -133,7 +133,11 @@ bool export_prepare(Exporter *ex)
     erase_guards(&ex->func->regions[0]);
     remove_dead_code(ex->func);
     FOR_NESTED_OPS(op, ex->func) {
-        if (is_node(op) && (!is_graph_op(op) || op_is(op, GRAPH_DIMS)))
+        if (op_is(op, GRAPH_DIMS))
+            return diag_error(&ex->ctx->diag, op->loc,
+                              "a dynamic size has to be read by a Shape, which -avoid-ops, -passes "
+                              "or the opset rules out; fix the size with -dim");
+        if (is_node(op) && !is_graph_op(op))
             return op_error(op, "ONNX has no such operator");
         if (!check_gradient(ex, op))
             return false;

@@ -184,6 +184,8 @@ refused("(float[2] x) => (float[2] y) { t = my.Op(x)  y = Softmax(t) }", 11, "-o
 refused('(float[2, 2] x) => (float[2] y) { y = Einsum<equation = "ii->i">(x) }', 13, "-opset=11")
 # CHECK: error: Exp: -avoid-ops names it, but it cannot be expanded into the other operators of opset 17
 refused("(float[2] x) => (float[2] y) { y = Exp(x) }", 17, "-avoid-ops=Exp")
+# CHECK: error: a dynamic size has to be read by a Shape, which -avoid-ops
+refused("(float[N] x) => (int64[1] y) { y = Shape(x) }", 17, "-avoid-ops=Shape")
 
 # RUN: not gopt m.onnx -o s.onnx -avoid-ops=Relu,Gleu 2> %t
 # RUN: not gopt m.onnx -o s.onnx -opset=6 2>> %t
