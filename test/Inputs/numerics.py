@@ -89,12 +89,17 @@ class Case:
         return feeds
 
 
-def reference(model, feeds):
+def plain_session(model):
+    """ONNX Runtime without its rewrites, on a file or on bytes."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
     options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def reference(model, feeds):
+    return plain_session(model.SerializeToString()).run(None, feeds)
 
 
 def run_engine(engine, arrays, folder, threads=3, runner=("gopt-run",)):
