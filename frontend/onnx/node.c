@@ -229,27 +229,48 @@ static void name_results(Importer *im, const Node *node, Op *op)
     }
 }
 
-/* Only `value_info` tells what an unknown operator gives, and without a type nothing after it could
- * be simplified. Its sizes go stale when a model's inputs are edited, so just the rank is believed;
- * but not a rank of 0, which people also write for one that they do not know. */
-static void believe_declared_ranks(Importer *im, const Node *node, Op *op)
+/* Types a result of an unknown operator, with sizes that only a run can tell. */
+static void believe_rank(Importer *im, Definition *result, Elem elem, int rank)
 {
+    Op *op = result->value->op;
     DimList sizes = {0};
-    for (int i = 0; i < op->result_count; i++) {
+    for (int i = 0; i < op_defined_count(op); i++)
+        VEC_PUSH(&im->scratch, &sizes, op_defined_size(op, i));
+    Shape shape = {0};
+    for (int d = 0; d < rank; d++) {
+        shape_append(&shape, dim_fresh_size(im->ctx));
+        VEC_PUSH(&im->scratch, &sizes, shape.at[d]);
+    }
+    result->elem = elem;
+    result->value->type = type_tensor(im->ctx, elem, shape);
+    op_set_defined_sizes(op, sizes);
+}
+
+/* Without a type, nothing after an unknown operator could be simplified. The sizes in `value_info`
+ * go stale when a model's inputs are edited, so just the rank is believed; but not a rank of 0,
+ * which people also write for one that they do not know. */
+static void believe_declared_ranks(Importer *im, const Node *node)
+{
+    for (size_t i = 0; i < node->proto->n_output; i++) {
         Definition *result = name_find(im, node->proto->output[i]);
         const TensorTypeProto *type = result ? result->declared : NULL;
         size_t rank = type && type->shape ? type->shape->n_dim : 0;
-        if (!rank || rank > MAX_RANK || !elem_in(type->elem_type, ELEMS_ANY))
-            continue;
-        Shape shape = {0};
-        for (size_t d = 0; d < rank; d++) {
-            shape_append(&shape, dim_fresh_size(im->ctx));
-            VEC_PUSH(&im->scratch, &sizes, shape.at[d]);
-        }
-        result->elem = (Elem)type->elem_type;
-        op->results[i].type = type_tensor(im->ctx, result->elem, shape);
+        if (rank && rank <= MAX_RANK && elem_in(type->elem_type, ELEMS_ANY))
+            believe_rank(im, result, (Elem)type->elem_type, (int)rank);
     }
-    op_set_defined_sizes(op, sizes);
+}
+
+/* The input of these has the type and the rank of their weights, whatever is declared. */
+static void believe_weights(Importer *im, const Node *node, const Op *op)
+{
+    if (!op_is(op, GRAPH_CONV) && !op_is(op, GRAPH_CONVTRANSPOSE) && !op_is(op, GRAPH_GEMM))
+        return;
+    const Value *x = op_operand(op, 0);
+    const Attr *weights = value_constant(op_operand(op, 1));
+    if (!x || !weights || !op_is(x->op, GRAPH_OPAQUE) || x->op->parent != op->parent)
+        return;
+    if (x->type->kind != TYPE_TENSOR || value_rank(x) != weights->type->shape.rank)
+        believe_rank(im, node->uses.at[0], weights->type->elem, weights->type->shape.rank);
 }
 
 /* The exporter puts an Identity between a constant and a subgraph's output. Folding it would give
@@ -292,7 +313,9 @@ bool node_import(Importer *im, const Node *node)
         return false;
     name_results(im, node, op);
     if (im->options.for_export && op_is(op, GRAPH_OPAQUE))
-        believe_declared_ranks(im, node, op);
+        believe_declared_ranks(im, node);
+    else if (im->options.for_export)
+        believe_weights(im, node, op);
     annotate_node(im, op, proto);
     return true;
 }

@@ -142,6 +142,10 @@ model = parse("""(float[N, 3, 8] x) => (float[N, 2, 8] y, int64[3] s)
     <float[1, 3, 8] t, float[2, 3, 1] w = {1, 2, 3, 4, 5, 6}, float[2] k = {1, 2}> {
     t = com.example.Op(x) u = Conv(t, w) y = BatchNormalization(u, k, k, k, k) s = Shape(t) }""")
 assert types(export(model).graph) == ["Op", "Conv", "Shape"]
+for stale in ([], [helper.make_tensor_value_info("t", TensorProto.FLOAT, [3, 8])]):
+    model.graph.ClearField("value_info")  # the Conv's weights tell the rank too
+    model.graph.value_info.extend(stale)
+    assert types(export(model).graph) == ["Op", "Conv", "Shape"]
 model = parse("""(float a) => (float d) { c = Neg(a)
     d = ai.onnx.preview.training.Gradient<xs = ["a"], y = "c">(a) }""")
 onnx.save(model, work / "gradient.onnx")
