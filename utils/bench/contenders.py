@@ -82,6 +82,7 @@ def iree(job: Job) -> Prepared:
     importer = [sys.executable, "-m", "iree.compiler.tools.import_onnx"]
     subprocess.run([*importer, str(fixed), "-o", str(mlir)], check=True)
     flags = ["--iree-llvmcpu-target-cpu=host", "--iree-opt-level=O3", "--iree-opt-data-tiling"]
+    flags.append("--iree-llvmcpu-stack-allocation-limit=262144")  # its attention needs over 32 KB
     code = compiler.compile_file(str(mlir), target_backends=["llvm-cpu"], extra_args=flags)
     runtime.flags.parse_flags(f"--task_topology_group_count={job.threads}")
     module = runtime.load_vm_flatbuffer(
