@@ -42,7 +42,7 @@ def assert_same(got, wanted):
 
 
 def interface(model):
-    constants = {tensor.name for tensor in model.graph.initializer if model.ir_version < 4}
+    constants = {tensor.name for tensor in model.graph.initializer}
     inputs = [value.name for value in model.graph.input if value.name not in constants]
     return inputs, [value.name for value in model.graph.output], model.ir_version
 

@@ -78,7 +78,7 @@ assert names(graph.node) == ["n", "", "n_1", "", ""] and names(graph.initializer
 model = layer()
 model.graph.input.append(helper.make_tensor_value_info("w", TensorProto.FLOAT, [2, 3]))
 export(model, [X, X | {"w": np.ones((2, 3), "f4")}], ["-mutable-initializers"])
-assert names(export(model, [X], ["-O3"]).graph.input) == ["x"]
+assert names(export(model, [X]).graph.input) == ["x"]
 model = parse(
     "(float[N, 2] x, float[2] w) => (float[N, 2] y) <float[2] w = {1, 2}>"
     "{ v = Neg(w) y = Mul(x, v) }",
