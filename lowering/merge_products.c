@@ -154,7 +154,8 @@ static bool merge_all(PassContext *pass, Op *func, bool for_file)
     Map by_input = {.arena = pass->scratch}, gated = {.arena = pass->scratch};
     VEC(Group *) groups = {0};
     FOR_OPS(op, &func->regions[0])
-        note_gated(op, &gated);
+        if (!for_file)
+            note_gated(op, &gated);
     FOR_OPS(op, &func->regions[0]) {
         Projection projection;
         if (!find_projection(op, &projection) ||

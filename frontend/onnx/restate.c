@@ -2,6 +2,7 @@
  * on unknown types, or concern several results. */
 #include "dialects/graph/definitions/build.h"
 #include "dialects/graph/expansion.h"
+#include "dialects/graph/simplify/simplify.h"
 #include "frontend/onnx/form.h"
 #include "ir/defined_sizes.h"
 
@@ -49,11 +50,6 @@ static bool resize_to_upsample(const Opset *opset, Arena *arena, Op *op)
                      ATTRS({"mode", op_attr(op, "mode")}));
 }
 
-static Value *ints_constant(Builder *b, Ints values)
-{
-    return build_constant(b, ints_tensor(b->ctx, values));
-}
-
 /* The keys and values that Attention gives back are the past ones and the new ones, by head. Once
  * they are computed apart, rules can expand the rest. */
 static void detach_caches(Builder *b, Op *op)
@@ -65,7 +61,7 @@ static void detach_caches(Builder *b, Op *op)
             continue;
         if (value_rank(x) == PACKED_RANK) {
             int64_t sizes[] = {0, 0, op_int(op, "kv_num_heads"), -1}, swap[] = {0, 2, 1, 3};
-            x = apply(b, GRAPH_RESHAPE, VALUES(x, ints_constant(b, (Ints){4, sizes})), NO_ATTRS);
+            x = apply(b, GRAPH_RESHAPE, VALUES(x, build_int_list(b, (Ints){4, sizes})), NO_ATTRS);
             x = apply(b, GRAPH_TRANSPOSE, VALUES(x),
                       ATTRS({"perm", attr_ints(b->ctx, (Ints){4, swap})}));
         }
@@ -85,10 +81,10 @@ static bool split_to_slices(const Opset *opset, Builder *b, Op *op)
         Dim size = value_shape(&op->results[i]).at[axis];
         if (!dim_is_const(size))
             return false;
-        Value *starts = ints_constant(b, (Ints){1, &end});
+        Value *starts = build_int_list(b, (Ints){1, &end});
         end += size->number;
-        Value *ends = ints_constant(b, (Ints){1, &end});
-        Value *axes = ints_constant(b, (Ints){1, &axis});
+        Value *ends = build_int_list(b, (Ints){1, &end});
+        Value *axes = build_int_list(b, (Ints){1, &axis});
         parts[i] = apply(b, GRAPH_SLICE, VALUES(op_operand(op, 0), starts, ends, axes), NO_ATTRS);
         if (!parts[i] || parts[i]->type != op->results[i].type || !op_fits(parts[i]->op, opset))
             return false;

@@ -3,11 +3,11 @@
  * Larger patches save more multiplications but enlarge the weights, which on a small map then take
  * longer to read than to use. So the size is chosen by cost, and may be "none". */
 #include "lowering/cpu/bilinear.h"
+#include "lowering/cpu/lines.h"
 #include "lowering/emit/operands.h"
 #include "lowering/emit/product_view.h"
 
 enum { OUTPUTS = BILINEAR_PARAMETERS };
-enum { CHANNEL_AXIS = 1 };
 
 /* In the time of one multiply-add of one lane. */
 static const double weight_cost = 10, transform_cost = 12;
