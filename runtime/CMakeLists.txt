@@ -17,6 +17,9 @@ set_target_properties(gopt-runtime PROPERTIES LINKER_LANGUAGE C)
 target_link_libraries(gopt-runtime PRIVATE ${runtime_uses})
 configure_file(gopt-runtime.h ${PROJECT_BINARY_DIR}/include/gopt-runtime.h COPYONLY)
 
+# gopt, which runs engines to verify and to calibrate, shares this part of gopt-run.
+gopt_layer(gopt-arrays SOURCES run/tensor.c USES gopt-runtime-static gopt-cli m)
+
 add_executable(gopt-run run/bench.c run/inputs.c run/main.c run/options.c run/outputs.c
-               run/peak.c run/profile.c run/report.c run/tensor.c)
-target_link_libraries(gopt-run PRIVATE gopt-runtime-static gopt-cli m)
+               run/peak.c run/profile.c run/report.c run/sample.c)
+target_link_libraries(gopt-run PRIVATE gopt-arrays)

@@ -12,6 +12,7 @@
 #include "frontend/driver/pipeline.h"
 #include "frontend/driver/report.h"
 #include "frontend/driver/specialize.h"
+#include "frontend/driver/trial.h"
 #include "frontend/onnx/import.h"
 #include "frontend/onnx/opsets.h"
 #include "ir/pass_manager.h"
@@ -328,17 +329,6 @@ static bool compile_module(Compilation *c)
     return fine;
 }
 
-static Module *copy_module(const Module *module, Arena *scratch)
-{
-    Module *copy = module_create(module->ctx, module->op->loc);
-    copy->op->attrs = module->op->attrs;
-    Builder b = builder_at_end(copy->ctx, &copy->arena, module_body(copy), NULL);
-    Map mapping = {.arena = scratch};
-    FOR_OPS(func, module_body(module))
-        op_clone(&b, func, &mapping);
-    return copy;
-}
-
 /* Each target but the last works on a copy of the input. */
 static bool compile_for_each_target(Compilation *c)
 {
@@ -347,7 +337,7 @@ static bool compile_for_each_target(Compilation *c)
     for (int i = 0; fine && !c->is_last; i++) {
         c->target = c->target ? c->options->targets.at[i] : NULL;
         c->is_last = i + 1 >= c->options->targets.count;
-        c->module = c->is_last ? input : copy_module(input, c->arena);
+        c->module = c->is_last ? input : module_copy(input, &(Map){.arena = c->arena});
         fine = compile_module(c);
         if (!c->is_last)
             module_destroy(c->module);

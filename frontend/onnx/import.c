@@ -203,6 +203,24 @@ Module *onnx_import(Context *ctx, const char *path, ImportOptions options)
     return import_and_release(&im, model_decode(&im));
 }
 
+const Attr *onnx_import_tensor(Context *ctx, const char *path)
+{
+    Importer im = {.ctx = ctx, .path = path};
+    im.file = im.place = loc_file(&ctx->arena, intern(ctx, path), 0, 0);
+    im.data_files.arena = &im.scratch;
+    Bytes file;
+    const char *failure = file_map(ctx, path, &file);
+    const ProtobufCMessage *message = NULL;
+    if (failure)
+        import_error(&im, "cannot read the file: %s", failure);
+    else
+        message =
+            message_decode(&ctx->diag, im.file, &im.scratch, &onnx__tensor_proto__descriptor, file);
+    const Attr *tensor = message ? tensor_import(&im, (const TensorProto *)message) : NULL;
+    arena_release(&im.scratch);
+    return tensor;
+}
+
 Module *image_import(Context *ctx, const Image *image, ImportOptions options)
 {
     Importer im = {.ctx = ctx, .image = image, .options = options};

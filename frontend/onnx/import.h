@@ -17,4 +17,7 @@ typedef struct ImportOptions {
  * context is destroyed. */
 Module *onnx_import(Context *ctx, const char *path, ImportOptions options);
 
+/* The tensor in a file that holds one TensorProto, or NULL after a diagnostic. */
+const Attr *onnx_import_tensor(Context *ctx, const char *path);
+
 #endif

@@ -4,6 +4,7 @@
 #include "common/nearest.h"
 #include "runtime/format/element.h"
 #include "runtime/run/report.h"
+#include "runtime/run/sample.h"
 #include "runtime/run/tensor.h"
 
 #include <inttypes.h>
@@ -106,7 +107,7 @@ static bool read_input(const Inputs *inputs, int index, const char *path)
     const GoptTensorInfo *input = gopt_engine_input(inputs->engine, index);
     if (inputs->arrays[index].data)
         return report_error(PROGRAM, "input '%s' is given twice", input->name);
-    return tensor_read(path, "input", input->name, input->type, &inputs->arrays[index]) &&
+    return sample_read_file(path, "input", input->name, input->type, &inputs->arrays[index]) &&
            pass_to_session(inputs, index, path);
 }
 
@@ -150,7 +151,7 @@ static bool read_named(const Inputs *inputs, const char *assignment)
 static bool read_from_folder(const Inputs *inputs, int index)
 {
     const char *name = gopt_engine_input(inputs->engine, index)->name;
-    char *path = tensor_find_file(inputs->options->input_dir, "input", index, name);
+    char *path = sample_find_file(inputs->options->input_dir, "input", index, name);
     bool ok = path && read_input(inputs, index, path);
     free(path);
     return ok;

@@ -4,6 +4,7 @@
 #include "common/staged_file.h"
 #include "runtime/format/element.h"
 #include "runtime/run/report.h"
+#include "runtime/run/sample.h"
 #include "runtime/run/tensor.h"
 
 #include <errno.h>
@@ -14,22 +15,6 @@
 #include <sys/stat.h>
 
 enum { SHOWN_ELEMENTS = 6, SUMMARY_DIGITS = 6, FLOAT_DIGITS = 9, INTEGER_DIGITS = 20 };
-
-/* The data stays the session's. */
-static NpyArray view_output(GoptSession *session, int index)
-{
-    NpyArray array = {0};
-    GoptType type = GOPT_FLOAT32;
-    const int64_t *shape = NULL;
-    const void *data = NULL;
-    gopt_session_get_output(session, index, &type, &array.rank, &shape, &data);
-    array.type = type;
-    array.data = (void *)data;
-    for (int d = 0; d < array.rank; d++)
-        array.shape[d] = shape[d];
-    engine_tensor_bytes(type, array.rank, shape, &array.bytes);
-    return array;
-}
 
 /* Summarizing */
 
@@ -60,7 +45,7 @@ static void print_statistics(const NpyArray *array, int digits)
 void outputs_summarize(const GoptEngine *engine, GoptSession *session)
 {
     for (int index = 0; index < gopt_engine_output_count(engine); index++) {
-        NpyArray array = view_output(session, index);
+        NpyArray array = tensor_of_output(session, index);
         size_t count = tensor_count(&array);
         int digits = tensor_is_float(&array) ? SUMMARY_DIGITS : INTEGER_DIGITS;
         print_plain(stdout, gopt_engine_output(engine, index)->name);
@@ -119,7 +104,7 @@ bool outputs_write(const GoptEngine *engine, GoptSession *session, const char *f
         return report_out_of_memory();
     bool ok = make_folder(folder);
     for (int i = 0; ok && i < count; i++) {
-        NpyArray array = view_output(session, i);
+        NpyArray array = tensor_of_output(session, i);
         ok = stage_output(&files[i], folder, i, &array);
     }
     for (int i = 0; i < count; i++) {
@@ -192,10 +177,10 @@ bool outputs_compare(const GoptEngine *engine, GoptSession *session, const RunOp
     bool all_match = true;
     for (int i = 0; i < gopt_engine_output_count(engine); i++) {
         const char *name = gopt_engine_output(engine, i)->name;
-        NpyArray actual = view_output(session, i);
+        NpyArray actual = tensor_of_output(session, i);
         NpyArray expected = {0};
-        char *path = tensor_find_file(options->expect_dir, "output", i, name);
-        all_match &= path && tensor_read(path, "output", name, actual.type, &expected) &&
+        char *path = sample_find_file(options->expect_dir, "output", i, name);
+        all_match &= path && sample_read_file(path, "output", name, actual.type, &expected) &&
                      compare_arrays(&actual, &expected, name, path, options);
         free(expected.data);
         free(path);

@@ -4,8 +4,6 @@
 
 #include "common/small_float.h"
 #include "runtime/format/element.h"
-#include "runtime/gopt-runtime.h"
-#include "runtime/run/report.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,6 +15,21 @@ typedef union Bits {
     float f32;
     double f64;
 } Bits;
+
+NpyArray tensor_of_output(GoptSession *session, int index)
+{
+    NpyArray array = {0};
+    GoptType type = GOPT_FLOAT32;
+    const int64_t *shape = NULL;
+    const void *data = NULL;
+    gopt_session_get_output(session, index, &type, &array.rank, &shape, &data);
+    array.type = type;
+    array.data = (void *)data;
+    for (int d = 0; d < array.rank; d++)
+        array.shape[d] = shape[d];
+    engine_tensor_bytes(type, array.rank, shape, &array.bytes);
+    return array;
+}
 
 size_t tensor_count(const NpyArray *array)
 {
@@ -100,29 +113,20 @@ ListText tensor_format_list(const int64_t *numbers, int count)
     return list;
 }
 
-char *tensor_find_file(const char *folder, const char *role, int index, const char *name)
+char *tensor_find_file(const char *folder, const char *role, int index, const char *name,
+                       const char *extension)
 {
     char *path = NULL;
-    if (asprintf(&path, "%s/%s_%d.npy", folder, role, index) >= 0) {
+    if (asprintf(&path, "%s/%s_%d%s", folder, role, index, extension) >= 0) {
         if (access(path, F_OK) == 0)
             return path;
         free(path);
     }
-    /* A name comes from the engine, and must not lead out of the folder. */
-    if (!strchr(name, '/') && asprintf(&path, "%s/%s.npy", folder, name) >= 0) {
+    /* A name comes from the model, and must not lead out of the folder. */
+    if (!strchr(name, '/') && asprintf(&path, "%s/%s%s", folder, name, extension) >= 0) {
         if (access(path, F_OK) == 0)
             return path;
         free(path);
     }
-    report_error(folder, "there is no %s_%d.npy for %s '%s'", role, index, role, name);
     return NULL;
-}
-
-bool tensor_read(const char *path, const char *role, const char *name, int32_t type,
-                 NpyArray *array)
-{
-    ErrorText error;
-    if (npy_read(path, array, &error) && npy_require_type(array, type, &error))
-        return true;
-    return report_error(path, "%s '%s': %s", role, name, error.text);
 }

@@ -1,8 +1,12 @@
-/* What gopt-run does with the elements of an array of any type, and where it finds arrays. */
+/* The elements of an array of any type, and where a sample keeps its arrays. */
 #ifndef GOPT_RUNTIME_RUN_TENSOR_H
 #define GOPT_RUNTIME_RUN_TENSOR_H
 
 #include "runtime/cli/npy.h"
+#include "runtime/gopt-runtime.h"
+
+/* The data stays the session's, until its next run. */
+NpyArray tensor_of_output(GoptSession *session, int index);
 
 size_t tensor_count(const NpyArray *array);
 
@@ -22,12 +26,9 @@ typedef struct ListText {
 /* "[2, 3]" */
 ListText tensor_format_list(const int64_t *numbers, int count);
 
-/* The path of a sample's file: FOLDER/ROLE_INDEX.npy, or else FOLDER/NAME.npy. If neither exists
- * it reports that and returns NULL. The caller frees the path. */
-char *tensor_find_file(const char *folder, const char *role, int index, const char *name);
-
-/* Reads the file of the input or output `name`, or reports why it cannot. */
-bool tensor_read(const char *path, const char *role, const char *name, int32_t type,
-                 NpyArray *array);
+/* The path of a sample's file: FOLDER/ROLE_INDEX, or else FOLDER/NAME, with the extension. NULL if
+ * neither exists. The caller frees the path. */
+char *tensor_find_file(const char *folder, const char *role, int index, const char *name,
+                       const char *extension);
 
 #endif

@@ -1,0 +1,123 @@
+/* The engine passes through a private temporary folder, and stays mapped once that is removed. */
+#include "frontend/driver/trial.h"
+
+#include "backend/backend.h"
+#include "backend/tool.h"
+#include "frontend/driver/pipeline.h"
+#include "ir/pass_manager.h"
+#include "ir/verifier.h"
+
+Module *module_copy(const Module *module, Map *mapping)
+{
+    Module *copy = module_create(module->ctx, module->op->loc);
+    copy->op->attrs = module->op->attrs;
+    Builder b = builder_at_end(copy->ctx, &copy->arena, module_body(copy), NULL);
+    FOR_OPS(func, module_body(module))
+        op_clone(&b, func, mapping);
+    return copy;
+}
+
+static void add_outputs(Module *copy, Values probes, const Map *mapping)
+{
+    Op *func = module_body(copy)->first, *end = func->regions[0].last;
+    int own = end->operand_count, count = own + probes.count;
+    Value **values = ARENA_NEW(mapping->arena, Value *, count);
+    const Attr **names = ARENA_NEW(mapping->arena, const Attr *, count);
+    for (int i = 0; i < count; i++) {
+        values[i] = i < own ? op_operand(end, i) : value_mapped(mapping, probes.at[i - own]);
+        names[i] = attr_string(copy->ctx, i < own ? func_output_name(func, i)
+                                                  : arena_printf(mapping->arena, "probe %d", i));
+    }
+    Builder b = builder_before(&copy->arena, end);
+    build_op(&b, BUILTIN_RETURN, NULL, (Values){count, values}, NO_ATTRS);
+    op_erase(end);
+    op_set_attr(func, "outputs", attr_list(copy->ctx, count, names));
+}
+
+static void forward_errors(void *user, Severity severity, Loc loc, const char *message)
+{
+    if (severity == SEVERITY_ERROR)
+        diag_error(user, loc, "%s", message);
+}
+
+static bool lower(Module *module, PassOptions options, Arena *scratch)
+{
+    options.admit = NULL;
+    PassManager manager = {.options = options};
+    PassList passes =
+        pipeline_between(scratch, module_level(module), LEVEL_LOOP, options.optimization);
+    for (int i = 0; i < passes.count; i++)
+        if (!pass_manager_run(&manager, passes.at[i], module))
+            return false;
+    return verify_module(module);
+}
+
+static bool write_and_open(Trial *trial, const Module *module)
+{
+    ToolFolder folder;
+    bool fine = tool_folder_open(&folder, &trial->ctx->diag);
+    if (fine) {
+        const char *path = tool_folder_name(&folder, "gopt");
+        EngineBuild *engine = backend_engine_begin(path);
+        fine = backend_engine_add(engine, module, true) && trial_open(trial, trial->ctx, path);
+        backend_engine_free(engine);
+    }
+    tool_folder_close(&folder);
+    return fine;
+}
+
+bool trial_compile(Trial *trial, const Module *module, PassOptions options, const Target *target,
+                   Values probes)
+{
+    Context *ctx = module->ctx;
+    *trial = (Trial){.ctx = ctx};
+    Arena scratch = {0};
+    Map mapping = {.arena = &scratch};
+    Module *copy = module_copy(module, &mapping);
+    if (probes.count)
+        add_outputs(copy, probes, &mapping);
+    if (target)
+        op_set_attr(copy->op, "target", attr_string(ctx, target->name));
+    if (target && target->arch != ARCH_NVPTX)
+        op_set_attr(copy->op, "host", NULL);
+
+    Diag outer = ctx->diag;
+    ctx->diag = (Diag){.handler = forward_errors, .user = &outer};
+    bool fine = lower(copy, options, &scratch) && write_and_open(trial, copy);
+    ctx->diag = outer;
+    module_destroy(copy);
+    arena_release(&scratch);
+    return fine;
+}
+
+bool trial_open(Trial *trial, Context *ctx, const char *path)
+{
+    *trial = (Trial){.ctx = ctx};
+    GoptOpenOptions options = {sizeof options, .skip_weight_checksum = 1};
+    return (gopt_engine_open(path, &options, &trial->engine) == GOPT_OK &&
+            gopt_session_create(trial->engine, 0, &trial->session) == GOPT_OK) ||
+           diag_error(&ctx->diag, NULL, "this machine cannot run the engine: %s",
+                      gopt_last_error());
+}
+
+void trial_close(Trial *trial)
+{
+    gopt_session_destroy(trial->session);
+    gopt_engine_close(trial->engine);
+    *trial = (Trial){0};
+}
+
+bool trial_run(Trial *trial, Arrays inputs, const char *place)
+{
+    bool fine = true;
+    for (int i = 0; fine && i < inputs.count; i++) {
+        const NpyArray *input = &inputs.at[i];
+        fine = gopt_session_set_input(trial->session, i, (GoptType)input->type, input->rank,
+                                      input->shape, input->data) == GOPT_OK;
+    }
+    if (fine && gopt_session_run(trial->session) == GOPT_OK)
+        return true;
+    Context *ctx = trial->ctx;
+    return diag_error(&ctx->diag, place ? loc_file(&ctx->arena, intern(ctx, place), 0, 0) : NULL,
+                      "the model does not run on these inputs: %s", gopt_last_error());
+}

@@ -1,0 +1,36 @@
+/* Runs a model inside gopt, as a real engine on the real runtime: to verify, calibrate or measure.
+ * Every function that returns false has reported why. */
+#ifndef GOPT_FRONTEND_DRIVER_TRIAL_H
+#define GOPT_FRONTEND_DRIVER_TRIAL_H
+
+#include "frontend/driver/samples.h"
+#include "ir/pass.h"
+#include "lowering/target.h"
+
+typedef struct Trial {
+    Context *ctx;
+    GoptEngine *engine;
+    GoptSession *session;
+} Trial;
+
+/* `mapping` gains the copy of each value. */
+Module *module_copy(const Module *module, Map *mapping);
+
+/* Takes a copy of the module through the pipeline, from its own level, and loads the engine. Its
+ * file is gone by then. Warnings and remarks are dropped, since the real compilation gives them.
+ *
+ * A `target` replaces that of a graph; NULL keeps the module's own. `probes` are tensors that lie
+ * directly in the graph's function, and become outputs after its own. Close the trial in either
+ * case. */
+bool trial_compile(Trial *trial, const Module *module, PassOptions options, const Target *target,
+                   Values probes);
+/* Likewise loads an engine that has been written. */
+bool trial_open(Trial *trial, Context *ctx, const char *path);
+/* Takes a zeroed one too. */
+void trial_close(Trial *trial);
+
+/* A failure is reported at the path `place`, such as a sample's, or NULL. tensor_of_output then
+ * gives the results. */
+bool trial_run(Trial *trial, Arrays inputs, const char *place);
+
+#endif
