@@ -17,6 +17,7 @@ typedef struct Target {
     bool has_fma;
     int vector_bytes, vector_registers;
     int tile_rows, tile_vectors; /* the register tile of a large matrix product */
+    bool has_dot;                /* a CPU that adds four products of bytes to each i32 lane */
 
     /* Of a GPU. */
     int sm;              /* the compute capability: 86 is 8.6 */

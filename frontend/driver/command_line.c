@@ -156,10 +156,26 @@ static bool read_stage(Reading *r, const char *name)
     return refuse_name(r, "stage", &nearest, "-emit takes graph, tile, loop, llvm or asm");
 }
 
+static bool refuse_feature(Reading *r, const char *base, const char *feature)
+{
+    error_text_set(r->error, "the target %s has no feature '%s'; the targets with features are",
+                   base, feature);
+    int count, listed = 0;
+    const Target *targets = target_list(&count);
+    for (int i = 0; i < count; i++)
+        if (strchr(targets[i].name, '+'))
+            error_text_append(r->error, "%s %s", listed++ ? "," : "", targets[i].name);
+    return false;
+}
+
 static bool read_target(Reading *r, const char *name, const Target **target)
 {
     if ((*target = target_find(name)))
         return true;
+    const char *plus = strchr(name, '+');
+    const char *base = plus ? arena_printf(r->arena, "%.*s", (int)(plus - name), name) : name;
+    if (plus && target_find(base))
+        return refuse_feature(r, base, plus);
     NearestName nearest = {.typed = name};
     nearest_name_offer(&nearest, "native");
     int count;

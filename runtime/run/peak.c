@@ -48,9 +48,9 @@ DEFINE_CHAINS(baseline_chains, float32x4_t, NEON_STEP)
 static int run_chains(const char *target)
 {
 #ifdef __x86_64__
-    if (!strcmp(target, "x86-64-v4") && __builtin_cpu_supports("avx512f"))
+    if (strstr(target, "x86-64-v4") && __builtin_cpu_supports("avx512f"))
         return avx512_chains();
-    if (!strcmp(target, "x86-64-v3") && __builtin_cpu_supports("fma"))
+    if (strstr(target, "x86-64-v3") && __builtin_cpu_supports("fma"))
         return avx2_chains();
 #endif
     (void)target;
