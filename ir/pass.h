@@ -25,6 +25,7 @@ typedef struct PassOptions {
     bool no_fallback; /* nothing of a GPU engine may run on the CPU */
     /* Has the last word on what a rule proposes, if it is not NULL. It is given the PassContext. */
     bool (*admit)(void *pass, const struct Proposal *proposal);
+    struct StepGate *gate; /* may be NULL; see ir/steps.h */
 } PassOptions;
 
 typedef struct PassContext {

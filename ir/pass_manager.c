@@ -1,6 +1,7 @@
 /* What happens around every pass: the check of its level, its scratch arena, and verification. */
 #include "ir/pass_manager.h"
 
+#include "ir/steps.h"
 #include "ir/verifier.h"
 
 static bool check_level(const Pass *pass, const Module *module)
@@ -46,6 +47,9 @@ bool pass_manager_run(const PassManager *manager, const Pass *pass, Module *modu
 {
     if (!check_level(pass, module))
         return false;
+    PassContext asking = {module->ctx, module, .options = &manager->options};
+    if (!step_allowed(&asking, (PassStep){STEP_PASS, .name = pass->name}))
+        return true;
     if (manager->before && !manager->before(manager->user, pass, module))
         return false;
     if (!run_on_functions(pass, module, &manager->options))

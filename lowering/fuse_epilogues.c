@@ -10,6 +10,7 @@
 #include "lowering/passes.h"
 
 #include "ir/cleanup.h"
+#include "ir/steps.h"
 
 enum { MOST_MEMBERS = 32, MOST_EPILOGUE_WORK = 120, MOST_INDEX_WEIGHT = 60 };
 
@@ -227,7 +228,7 @@ static bool run(PassContext *pass, Op *func)
         Index index = region_index(kernel_result_region(anchor));
         Chain chain = {pass, &positions, {{anchor, index, index}}, 1};
         grow(&chain);
-        if (chain.count == 1)
+        if (chain.count == 1 || !change_allowed(pass, anchor))
             continue;
         Op *last = chain.members[chain.count - 1].op;
         absorb(&chain);

@@ -7,6 +7,7 @@
 #include "lowering/fuse.h"
 #include "lowering/passes.h"
 
+#include "ir/steps.h"
 #include "lowering/cpu/cpu.h"
 #include "lowering/cpu/lines.h"
 #include "lowering/emit/operands.h"
@@ -76,7 +77,7 @@ static bool chain_to_reader(PassContext *pass, Op *op, const ScheduleKind *kind)
     Window window;
     if (!next || (kind == &cpu_product && next == &cpu_product) || chained_before(reader) ||
         !reads_in_place(reader, next) || !find_window(reader, op_result(op), &window) ||
-        !chain_has_room(op, window))
+        !chain_has_room(op, window) || !change_allowed(pass, op))
         return false;
     op_set_attr(op, "ring", attr_int(pass->ctx, window.count));
     return true;
@@ -117,7 +118,7 @@ static void chain_to_line_sums(PassContext *pass, Op *op)
     Op *sum = NULL;
     FOR_USES(use, op_result(op))
         sum = sum ? sum : sum_of_plane(use->user);
-    if (!sum || !chain_has_room(op, (Window){0}))
+    if (!sum || !chain_has_room(op, (Window){0}) || !change_allowed(pass, op))
         return;
     Builder b = pass_builder(pass, op->next);
     b.loc = enclosing_kernel(sum)->loc;

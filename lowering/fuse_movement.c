@@ -5,6 +5,7 @@
 #include "lowering/passes.h"
 
 #include "ir/cleanup.h"
+#include "ir/steps.h"
 
 enum { MOST_WORK = 400, MOST_INDEX_GROWTH = 800, MOST_BRANCHES = 16 };
 
@@ -40,6 +41,8 @@ bool inlining_stays_small(const Op *producer, const Op *load)
 
 void fuse_into(PassContext *pass, Op *producer, OpList loads)
 {
+    if (loads.count && !change_allowed(pass, producer))
+        return;
     OpList consumers = {0};
     for (int i = 0; i < loads.count; i++) {
         Op *consumer = enclosing_kernel(loads.at[i]);

@@ -4,6 +4,7 @@
 
 #include "ir/cleanup.h"
 #include "ir/defined_sizes.h"
+#include "ir/steps.h"
 #include "lowering/passes.h"
 
 /* Copying fewer elements takes less time than the further kernels would. */
@@ -135,7 +136,7 @@ static void try_joining(PassContext *pass, Op *concat)
         if (load && can_move_into(pieces[i], op_result(concat)->type, &load->operands[0]))
             saved += (double)dim_estimate(shape_count(pass->ctx, value_shape(pieces[i])));
     }
-    if (saved < LEAST_SAVED)
+    if (saved < LEAST_SAVED || !change_allowed(pass, concat))
         return;
     Builder b = pass_builder(pass, concat);
     for (int i = 0; i < cuts.count; i++)

@@ -3,6 +3,7 @@
  * ends. */
 #include "lowering/layout.h"
 
+#include "ir/steps.h"
 #include "lowering/passes.h"
 
 Layout layout_with_innermost(Layout layout, int rank, int axis)
@@ -72,16 +73,16 @@ void layout_follow_source(Op *generate)
 
 static bool run(PassContext *pass, Op *func)
 {
-    (void)pass;
     FOR_OPS(op, &func->regions[0]) {
         if (!is_open_kernel(op))
             continue;
         Value *result = op_result(op);
         int rank = value_rank(result);
         const Op *source = op_is(op, TILE_GENERATE) ? largest_load(op) : NULL;
-        if (op_is(op, TILE_CONV))
+        if (op_is(op, TILE_CONV) && change_allowed(pass, op))
             value_set_layout(result, layout_with_innermost(layout_row_major(rank), rank, 1));
-        else if (source && !type_is_row_major(op_operand(source, 0)->type) && !is_returned(result))
+        else if (source && !type_is_row_major(op_operand(source, 0)->type) &&
+                 !is_returned(result) && change_allowed(pass, op))
             layout_follow_source(op);
     }
     return true;

@@ -4,6 +4,7 @@
  * Attention's result [batch, head, position, width] is read by the next product through a transpose
  * and a reshape. Stored with the position outside the head, that access is a plain row. Likewise a
  * mask or a constant is stored with the axis innermost along which its reader takes vectors. */
+#include "ir/steps.h"
 #include "lowering/layout.h"
 #include "lowering/passes.h"
 #include "lowering/target.h"
@@ -95,11 +96,12 @@ static bool run(PassContext *pass, Op *func)
             continue;
         Value *value = op_result(op);
         if (op_is(op, TILE_CONTRACT) || op_is(op, TILE_ATTENTION)) {
-            order_outer_axes(value);
+            if (change_allowed(pass, op))
+                order_outer_axes(value);
         } else if (!op_is(op, TILE_CONV) && !op_is(op, TILE_UPDATE) &&
                    !op_count_nested(op, TILE_REDUCE)) {
             int axis = vector_axis(value, target);
-            if (axis >= 0)
+            if (axis >= 0 && change_allowed(pass, op))
                 value_set_layout(
                     value, layout_with_innermost(value->type->layout, value_rank(value), axis));
         }

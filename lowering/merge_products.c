@@ -8,6 +8,7 @@
 
 #include "dialects/graph/graph.h"
 #include "ir/cleanup.h"
+#include "ir/steps.h"
 
 enum { MOST_MERGED = 16, FEW_ROWS = 8, LONGEST_ACTIVATION = 6 };
 
@@ -171,7 +172,8 @@ static bool merge_all(PassContext *pass, Op *func, bool for_file)
         group->at[group->count++] = projection;
     }
     for (int i = 0; i < groups.count; i++)
-        if (groups.at[i]->count > 1 && !merge(pass, groups.at[i]))
+        if (groups.at[i]->count > 1 && change_allowed(pass, groups.at[i]->at[0].product) &&
+            !merge(pass, groups.at[i]))
             return false;
     remove_dead_code(func);
     return true;

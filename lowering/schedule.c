@@ -4,7 +4,9 @@
 
 #include "dialects/loop/flow.h"
 #include "ir/cleanup.h"
+#include "ir/steps.h"
 #include "lowering/cpu/cpu.h"
+#include "lowering/cpu/lines.h"
 #include "lowering/gpu/gpu.h"
 #include "lowering/join.h"
 #include "lowering/passes.h"
@@ -108,21 +110,39 @@ static void write_schedule(const Scheduled *kernel, const ScheduleKind *kind)
     op_set_attr(kernel->op, "schedule", schedule);
 }
 
-static const ScheduleKind *choose_kind(const Scheduled *kernel, bool may_be_view)
+/* Without the others, anchors are decomposed and these run everything. */
+static bool is_optional(const ScheduleKind *kind)
+{
+    return kind != &schedule_view && kind != &cpu_pointwise && kind != &cpu_update &&
+           kind != &gpu_elements && kind != &gpu_update;
+}
+
+/* A chain was made for the kinds that its kernels were foreseen to get. */
+static bool may_choose(const PassContext *pass, const Scheduled *kernel, const ScheduleKind *kind)
+{
+    Op *op = kernel->op;
+    return !is_optional(kind) || !pass || op_attr(op, "ring") || chained_before(op) ||
+           step_allowed(pass, (PassStep){STEP_SCHEDULE, kind->name, 1, &op});
+}
+
+/* `pass` is NULL if the choice is only foreseen. */
+static const ScheduleKind *choose_kind(const PassContext *pass, const Scheduled *kernel,
+                                       bool may_be_view)
 {
     bool on_gpu = kernel->target->arch == ARCH_NVPTX;
     for (int i = 0; i < COUNT_OF(kinds); i++) {
         const ScheduleKind *kind = kinds[i];
         if ((kind == &schedule_view ? may_be_view : kind->on_gpu == on_gpu) &&
-            kind->takes(kernel->op) && (!kind->pays || kind->pays(kernel)))
+            kind->takes(kernel->op) && (!kind->pays || kind->pays(kernel)) &&
+            may_choose(pass, kernel, kind))
             return kind;
     }
     return NULL;
 }
 
-static const ScheduleKind *choose(Scheduled *kernel, bool may_be_view)
+static const ScheduleKind *choose(const PassContext *pass, Scheduled *kernel, bool may_be_view)
 {
-    const ScheduleKind *kind = choose_kind(kernel, may_be_view);
+    const ScheduleKind *kind = choose_kind(pass, kernel, may_be_view);
     if (kind && kind->choose)
         kind->choose(kernel);
     if (kind)
@@ -143,7 +163,7 @@ static bool has_addresses(const Op *kernel)
 const ScheduleKind *schedule_foreseen(const PassContext *pass, Op *op)
 {
     Scheduled kernel = describe(pass, op, false);
-    return has_addresses(op) ? choose_kind(&kernel, true) : NULL;
+    return has_addresses(op) ? choose_kind(NULL, &kernel, true) : NULL;
 }
 
 /* Whatever this adds to the function lies before the kernel. */
@@ -154,7 +174,8 @@ static bool schedule_kernel(PassContext *pass, Placement *placement, Op *op)
                             "sizes static with -dim");
     bool given = op_attr(op, "schedule");
     Scheduled kernel = describe(pass, op, !given && belongs_on_gpu(placement, op));
-    const ScheduleKind *kind = given ? schedule_read(pass, op, &kernel) : choose(&kernel, true);
+    const ScheduleKind *kind =
+        given ? schedule_read(pass, op, &kernel) : choose(pass, &kernel, true);
     if (!kind && !given) {
         Builder b = pass_builder(pass, op);
         value_replace(op_result(op), anchor_decompose(&b, op));
@@ -182,7 +203,7 @@ static void copy_operand(PassContext *pass, Op *user, int number, bool on_gpu)
     if (op_is(user, TILE_JOIN))
         op_result(copy.op)->type = type_with_layout(b.ctx, x->type, op_result(user)->type->layout);
     Scheduled kernel = describe(pass, copy.op, on_gpu);
-    choose(&kernel, false);
+    choose(pass, &kernel, false);
 }
 
 /* A kernel writes straight into an output's memory. So an output gets a copy if it is an input, a

@@ -4,6 +4,8 @@
 #include "lowering/kernel.h"
 #include "lowering/passes.h"
 
+#include "ir/steps.h"
+
 static void shrink(PassContext *pass, Op *generate)
 {
     Context *ctx = pass->ctx;
@@ -14,7 +16,7 @@ static void shrink(PassContext *pass, Op *generate)
     for (int d = 0; d < shape.rank; d++)
         if (!region_uses_axis(body, d) && shape.at[d]->high > 1)
             shape.at[d] = harmless ? dim_const(ctx, 1) : dim_minc(shape.at[d], 1);
-    if (shape_provably_equal(shape, value_shape(old)))
+    if (shape_provably_equal(shape, value_shape(old)) || !change_allowed(pass, generate))
         return;
 
     Builder b = pass_builder(pass, generate);

@@ -9,6 +9,7 @@
 #include "dialects/graph/expansion.h"
 #include "dialects/graph/simplify/simplify.h"
 #include "ir/defined_sizes.h"
+#include "ir/steps.h"
 
 enum { LARGEST_GROUP = 128, TYPICAL_SIZE = 64, ALWAYS_TRIED = 16 };
 /* Before this opset, Softmax has no axis but the last. */
@@ -324,6 +325,8 @@ bool sink_transposes(PassContext *pass, Op *func, bool *changed)
         Group g = {pass, op_ints(seed, "perm"), &touched, 1, {seed}};
         grow(&g);
         trim(&g);
+        if (g.count > 1 && !step_allowed(pass, (PassStep){STEP_CHANGE, NULL, g.count, g.ops}))
+            continue;
         for (int n = 1; n < g.count; n++)
             mark(&g, g.ops[n]);
         for (int n = 1; n < g.count; n++)
