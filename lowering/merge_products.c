@@ -6,7 +6,7 @@
  * activation is then a kernel of its own, but one too small to be shared among threads. */
 #include "lowering/passes.h"
 
-#include "dialects/graph/graph.h"
+#include "dialects/graph/widening.h"
 #include "ir/cleanup.h"
 #include "ir/steps.h"
 
@@ -14,19 +14,26 @@ enum { MOST_MERGED = 16, FEW_ROWS = 8, LONGEST_ACTIVATION = 6 };
 
 typedef struct Projection {
     Op *product;
-    const Attr *weights, *bias; /* the bias may be NULL */
-    Value *result;              /* after the bias */
+    Value *weights;   /* a constant, or narrow ones that are widened */
+    const Attr *bias; /* may be NULL */
+    Value *result;    /* after the bias */
 } Projection;
 
 typedef struct Group {
     Projection at[MOST_MERGED];
     int count;
+    struct Group *other; /* of the same input */
 } Group;
+
+static bool stored_alike(const Value *a, const Value *b)
+{
+    return value_constant(a) ? value_constant(b) && value_rank(a) == 2 : widened_alike(a, b);
+}
 
 static bool find_projection(Op *op, Projection *found)
 {
-    const Attr *weights = op_is(op, GRAPH_MATMUL) ? value_constant(op_operand(op, 1)) : NULL;
-    if (!weights || weights->type->shape.rank != 2 || op_result(op)->type->kind != TYPE_TENSOR ||
+    Value *weights = op_is(op, GRAPH_MATMUL) ? op_operand(op, 1) : NULL;
+    if (!weights || !stored_alike(weights, weights) || op_result(op)->type->kind != TYPE_TENSOR ||
         value_constant(op_operand(op, 0)))
         return false;
     *found = (Projection){op, weights, NULL, op_result(op)};
@@ -93,15 +100,17 @@ static Value *concatenate(Builder *b, const Group *group, bool biases)
     Value *parts[MOST_MERGED];
     for (int i = 0; i < group->count; i++) {
         const Projection *projection = &group->at[i];
-        const Attr *part = biases ? projection->bias : projection->weights;
-        if (!part) {
+        const Attr *part = biases ? projection->bias : value_constant(projection->weights);
+        if (!part && biases) {
             const Type *weights = projection->weights->type;
             part =
                 attr_splat(b->ctx, type_tensor(b->ctx, weights->elem, SHAPE(weights->shape.at[1])),
                            scalar_cast(ELEM_F64, (Scalar){.f = -0.0}, weights->elem));
         }
-        parts[i] = build_constant(b, part);
+        parts[i] = part ? build_constant(b, part) : projection->weights;
     }
+    if (!value_constant(parts[0]))
+        return join_widened(b, (Values){group->count, parts});
     return build(b, GRAPH_CONCAT, (Values){group->count, parts},
                  ATTRS({"axis", attr_int(b->ctx, -1)}));
 }
@@ -146,8 +155,8 @@ static bool merge(PassContext *pass, const Group *group)
  */
 static bool suits_file(const Projection *projection)
 {
-    return !projection->bias && value_has_one_use(op_operand(projection->product, 1)) &&
-           is_only_moved(projection->result);
+    return !projection->bias && value_constant(projection->weights) &&
+           value_has_one_use(projection->weights) && is_only_moved(projection->result);
 }
 
 static bool merge_all(PassContext *pass, Op *func, bool for_file)
@@ -163,9 +172,12 @@ static bool merge_all(PassContext *pass, Op *func, bool for_file)
             !(for_file ? suits_file(&projection)
                        : is_only_moved(projection.result) || map_get(&gated, op)))
             continue;
-        Group *group = map_get(&by_input, op_operand(op, 0));
+        Group *latest = map_get(&by_input, op_operand(op, 0)), *group = latest;
+        while (group && !stored_alike(group->at[0].weights, projection.weights))
+            group = group->other;
         if (!group || group->count == MOST_MERGED) {
             group = ARENA_NEW(pass->scratch, Group, 1);
+            group->other = latest;
             map_put(&by_input, op_operand(op, 0), group);
             VEC_PUSH(pass->scratch, &groups, group);
         }

@@ -9,6 +9,7 @@
 #include "dialects/graph/guards.h"
 #include "dialects/graph/sequences/scan.h"
 #include "dialects/graph/unsupported.h"
+#include "dialects/graph/widening.h"
 #include "dialects/loop/flow.h"
 #include "ir/defined_sizes.h"
 #include "ir/rules/rewrite.h"
@@ -218,9 +219,16 @@ static bool run_infer_shapes(PassContext *pass, Op *func)
     return propagate(pass, func, is_small, false);
 }
 
+static bool suits_engine(const PassOptions *options, const Op *op)
+{
+    if (widens_weights(op))
+        return is_small(options, op);
+    return options->small ? keeps_bytes(options, op) : stays_compact(options, op);
+}
+
 static bool run_fold_constants(PassContext *pass, Op *func)
 {
-    return propagate(pass, func, pass->options->small ? keeps_bytes : stays_compact, false);
+    return propagate(pass, func, suits_engine, false);
 }
 
 const Pass pass_infer_shapes = {"infer-shapes",

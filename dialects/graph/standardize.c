@@ -1,6 +1,7 @@
 /* Opens up ONNX Runtime's fused operators. Their weights can then be folded, the masks that every
  * layer builds can be shared, and rules and fusion treat them as they do any other model. */
 #include "dialects/graph/expansion.h"
+#include "dialects/graph/widening.h"
 #include "ir/defined_sizes.h"
 
 /* One that defines run-time sizes stays, since binding those takes more than graph operators. */
@@ -14,8 +15,10 @@ static bool open_up(Arena *arena, Op *op)
 {
     Region definition = {0};
     bool fine = expand(arena, op, &definition);
-    if (fine)
+    if (fine) {
+        narrow_unpacked_codes(arena, op, &definition);
         replace_by_definition(op, &definition);
+    }
     region_clear(&definition);
     return fine;
 }

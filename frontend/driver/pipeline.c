@@ -40,6 +40,7 @@ static const Step steps[] = {
 
     {&pass_graph_to_tile, 0},
     {&pass_simplify_kernels, 0},
+    {&pass_fuse_widening, 1},
     {&pass_channels_last, 3},
     {&pass_fuse_movement, 2},
     {&pass_fuse_epilogues, 2},
