@@ -40,7 +40,8 @@ static bool needs_ampere(const Op *op)
     case GPU_COMMIT_COPIES:
     case GPU_WAIT_COPIES:
     case GPU_ROUND_TF32: return true;
-    case GPU_MMA: return strcmp(op_string(op, "format"), "f16") != 0;
+    case GPU_MMA:
+        return value_elem(op_result(op)) == ELEM_F32 && strcmp(op_string(op, "format"), "f16") != 0;
     default: return false;
     }
 }

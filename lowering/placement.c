@@ -15,7 +15,7 @@ static Elem obstacle(const Op *kernel)
 {
     Elem sums = op_has_trait(kernel, TRAIT_ANCHOR) ? value_elem(region_result(&kernel->regions[0]))
                                                    : ELEM_F32;
-    return sums == ELEM_F32 ? ELEM_NONE : sums;
+    return sums == ELEM_F32 || sums == ELEM_I32 ? ELEM_NONE : sums;
 }
 
 static Origin origin_of(Placement *placement, const Op *op)

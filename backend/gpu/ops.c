@@ -125,6 +125,20 @@ static LLVMValueRef emit_exchange(Emitter *e, const Op *op)
     return x;
 }
 
+static LLVMValueRef emit_dot(Emitter *e, const Op *op)
+{
+    bool is_signed = value_elem(op_operand(op, 0)) == ELEM_I8;
+    const char *text = is_signed ? "dp4a.s32.s32 $0, $1, $2, $3;" : "dp4a.u32.s32 $0, $1, $2, $3;";
+    LLVMValueRef sums = emitted_operand(e, op, 2);
+    LLVMValueRef x = LLVMBuildBitCast(e->builder, emitted_operand(e, op, 0), LLVMTypeOf(sums), "");
+    LLVMValueRef y = LLVMBuildBitCast(e->builder, emitted_operand(e, op, 1), LLVMTypeOf(sums), "");
+    for (int i = 0; i < op_result(op)->type->lanes; i++) {
+        LLVMValueRef operands[] = {emit_lane(e, x, i), emit_lane(e, y, i), emit_lane(e, sums, i)};
+        sums = emit_with_lane(e, sums, i, emit_ptx(e, PTX_PURE, text, e->i32, operands, 3));
+    }
+    return sums;
+}
+
 /* Tensor cores */
 
 static LLVMValueRef emit_load_matrices(Emitter *e, const Op *op)
@@ -138,16 +152,25 @@ static LLVMValueRef emit_load_matrices(Emitter *e, const Op *op)
     return emit_ptx(e, PTX_ORDERED, text, llvm_lanes_of(e->i32, count), &address, 1);
 }
 
+/* Those of the sums, the operands and the sums again, as PTX spells them. */
+static const char *mma_types(Emitter *e, const Op *op)
+{
+    const char *format = op_string(op, "format");
+    if (value_elem(op_result(op)) == ELEM_I32)
+        return strcmp(format, "u8") ? "s32.s8.s8.s32" : "s32.u8.s8.s32";
+    return arena_printf(&e->arena, "f32.%s.%s.f32", format, format);
+}
+
 /* Adds to `sums` the product over `count` lanes of `b` from `first` on, and twice those of `a`. */
 static LLVMValueRef emit_mma_part(Emitter *e, const Op *op, int first, int count, LLVMValueRef sums)
 {
-    const char *format = op_string(op, "format");
-    int depth = count * (strcmp(format, "tf32") ? 8 : 4);
+    Elem elem = elem_from_name(op_string(op, "format")); /* none for tf32 */
+    int depth = count * 16 / elem_size(elem ? elem : ELEM_F32);
     const char *registers = count == 2 ? "{$4, $5, $6, $7}, {$8, $9}, {$10, $11, $12, $13}"
                                        : "{$4, $5}, {$6}, {$7, $8, $9, $10}";
-    const char *text = arena_printf(
-        &e->arena, "mma.sync.aligned.m16n8k%d.row.col.f32.%s.%s.f32 {$0, $1, $2, $3}, %s;", depth,
-        format, format, registers);
+    const char *text =
+        arena_printf(&e->arena, "mma.sync.aligned.m16n8k%d.row.col.%s {$0, $1, $2, $3}, %s;", depth,
+                     mma_types(e, op), registers);
 
     LLVMValueRef operands[10];
     int used = 0;
@@ -160,11 +183,31 @@ static LLVMValueRef emit_mma_part(Emitter *e, const Op *op, int first, int count
     return emit_ptx(e, PTX_WARP, text, LLVMTypeOf(sums), operands, used);
 }
 
+/* sm_75 multiplies bytes 8 rows and 16 of depth at a time. Each lane of `a` is such a quarter. */
+static LLVMValueRef emit_mma_by_quarters(Emitter *e, const Op *op, LLVMValueRef sums)
+{
+    const char *text = arena_printf(
+        &e->arena, "mma.sync.aligned.m8n8k16.row.col.%s {$0, $1}, {$2}, {$3}, {$4, $5};",
+        mma_types(e, op));
+    for (int quarter = 0; quarter < 4; quarter++) {
+        int first = quarter % 2 * 2;
+        LLVMValueRef operands[] = {emit_lane(e, emitted_operand(e, op, 0), quarter),
+                                   emit_lane(e, emitted_operand(e, op, 1), quarter / 2),
+                                   emit_lane(e, sums, first), emit_lane(e, sums, first + 1)};
+        LLVMValueRef pair = emit_ptx(e, PTX_WARP, text, llvm_lanes_of(e->i32, 2), operands, 4);
+        for (int i = 0; i < 2; i++)
+            sums = emit_with_lane(e, sums, first + i, emit_lane(e, pair, i));
+    }
+    return sums;
+}
+
 static LLVMValueRef emit_mma(Emitter *e, const Op *op)
 {
     LLVMValueRef sums = emitted_operand(e, op, 2);
     if (e->target->sm >= FIRST_AMPERE)
         return emit_mma_part(e, op, 0, 2, sums);
+    if (value_elem(op_result(op)) == ELEM_I32)
+        return emit_mma_by_quarters(e, op, sums);
     return emit_mma_part(e, op, 1, 1, emit_mma_part(e, op, 0, 1, sums));
 }
 
@@ -182,6 +225,7 @@ LLVMValueRef gpu_emit_op(Emitter *e, const Op *op)
     case GPU_EXP2: return emit_on_floats(e, op, "ex2.approx.ftz.f32 $0, $1;", ELEM_F32);
     case GPU_EXCHANGE: return emit_exchange(e, op);
     case GPU_LOAD_MATRICES: return emit_load_matrices(e, op);
+    case GPU_DOT: return emit_dot(e, op);
     case GPU_MMA: return emit_mma(e, op);
     }
     assert(!"not an operation of a GPU kernel");

@@ -91,6 +91,11 @@ Value *gpu_exchange(Builder *b, Value *x, Dim lane, bool butterfly)
                        ATTRS({"lane", attr_dim(lane)}, {"butterfly", attr_int(b->ctx, butterfly)}));
 }
 
+Value *gpu_dot(Builder *b, Value *x, Value *y, Value *sums)
+{
+    return build_value(b, GPU_DOT, sums->type, VALUES(x, y, sums), NO_ATTRS);
+}
+
 Value *gpu_load_matrices(Builder *b, Value *place, int count, bool transposed)
 {
     return build_value(b, GPU_LOAD_MATRICES, type_vector(b->ctx, ELEM_U32, count), VALUES(place),

@@ -32,6 +32,7 @@ Value *gpu_round_tf32(Builder *b, Value *x);
 Value *gpu_exp2(Builder *b, Value *x);
 Value *gpu_exchange(Builder *b, Value *x, Dim lane, bool butterfly);
 
+Value *gpu_dot(Builder *b, Value *x, Value *y, Value *sums);
 Value *gpu_load_matrices(Builder *b, Value *place, int count, bool transposed);
 Value *gpu_mma(Builder *b, const char *format, Value *x, Value *y, Value *sums);
 

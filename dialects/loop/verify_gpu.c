@@ -106,11 +106,24 @@ static bool verify_load_matrices(const Op *op)
            expect_flag(op, "transposed");
 }
 
+static bool verify_dot(const Op *op)
+{
+    int lanes = op_result(op)->type->lanes;
+    return expect_number(op, "the result", op_result(op)) &&
+           expect_lanes(op, "`a`", op_operand(op, 0), 4 * lanes) &&
+           expect_lanes(op, "`b`", op_operand(op, 1), 4 * lanes) &&
+           expect_lanes(op, "`c`", op_operand(op, 2), lanes);
+}
+
 static bool verify_mma(const Op *op)
 {
     const char *format = op_string(op, "format");
-    if (strcmp(format, "f16") != 0 && strcmp(format, "bf16") != 0 && strcmp(format, "tf32") != 0)
-        return op_error(op, "the format must be \"f16\", \"bf16\" or \"tf32\"");
+    Elem elem = strcmp(format, "tf32") ? elem_from_name(format) : ELEM_F16;
+    bool of_bytes = elem == ELEM_U8 || elem == ELEM_I8;
+    if (!of_bytes && elem != ELEM_F16 && elem != ELEM_BF16)
+        return op_error(op, "the format must be \"f16\", \"bf16\", \"tf32\", \"u8\" or \"i8\"");
+    if (of_bytes != (value_elem(op_result(op)) == ELEM_I32))
+        return wrong_type(op, "the result", op_result(op), of_bytes ? "i32x4" : "f32x4");
     return expect_lanes(op, "`a`", op_operand(op, 0), 4) &&
            expect_lanes(op, "`b`", op_operand(op, 1), 2) &&
            expect_lanes(op, "`c`", op_operand(op, 2), 4) &&
@@ -132,6 +145,7 @@ bool verify_gpu_op(const Op *op)
     case GPU_EXP2: return verify_lanewise(op);
     case GPU_EXCHANGE: return verify_lanewise(op) && expect_flag(op, "butterfly");
     case GPU_LOAD_MATRICES: return verify_load_matrices(op);
+    case GPU_DOT: return verify_dot(op);
     case GPU_MMA: return verify_mma(op);
     default: return true;
     }

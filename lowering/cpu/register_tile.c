@@ -13,13 +13,6 @@ RegisterTile tile_of_zeros(Builder *b, int rows, int vectors, const Type *type)
     return tile;
 }
 
-Value *multiply_add(Builder *b, Value *x, Value *y, Value *sum)
-{
-    if (elem_is_float(value_elem(sum)))
-        return arith_fma(b, x, y, sum);
-    return arith_binary(b, ARITH_ADD, arith_binary(b, ARITH_MUL, x, y), sum);
-}
-
 static void step(Builder *b, RegisterTile *tile, const TileOperands *operands, Dim k)
 {
     int lanes = tile->type->lanes;

@@ -30,8 +30,6 @@ enum { UNROLLED_STEPS = 4 };
 
 RegisterTile tile_of_zeros(Builder *b, int rows, int vectors, const Type *type);
 void tile_accumulate(Builder *b, RegisterTile *tile, const TileOperands *operands, Dim steps);
-/* `x * y + sum`, for any type of number. */
-Value *multiply_add(Builder *b, Value *x, Value *y, Value *sum);
 
 /* Row r of the tile lies in `buffer` at at[r] times the tile's width. */
 void tile_load_sums(Builder *b, RegisterTile *tile, Value *buffer, const Dim *at);

@@ -285,6 +285,13 @@ int reduce_vector_axis(const Op *reduce)
     return -1;
 }
 
+Value *multiply_add(Builder *b, Value *x, Value *y, Value *sum)
+{
+    if (elem_is_float(value_elem(sum)))
+        return arith_fma(b, x, y, sum);
+    return arith_binary(b, ARITH_ADD, arith_binary(b, ARITH_MUL, x, y), sum);
+}
+
 /* Halves the vector until one lane is left. */
 Value *combine_lanes(Builder *b, ReduceKind kind, Value *x)
 {

@@ -53,6 +53,8 @@ void vectorize_epilogue(const Emitter *e, const Op *anchor, Index at, Value *sum
 void prefetch_elements(const Emitter *e, const Op *anchor, Index at);
 /* What attention's epilogue takes, from a weighted sum of values and the total of the weights. */
 Value *attention_normalize(Builder *b, const Op *attention, Value *sum, Value *total);
+/* `x * y + sum`, for any type of number. */
+Value *multiply_add(Builder *b, Value *x, Value *y, Value *sum);
 /* Combines a vector's lanes into a scalar. */
 Value *combine_lanes(Builder *b, ReduceKind kind, Value *x);
 /* The index of a reduction along which its loads are contiguous, or -1. */

@@ -2,15 +2,13 @@
  * memory, so a thread simply takes one vector of channels of one pixel, and leaves the sharing of
  * inputs between pixels to the cache. */
 #include "lowering/emit/operands.h"
-#include "lowering/gpu/gpu.h"
+#include "lowering/gpu/warp_tile.h"
 
 enum { CHANNEL_AXIS = 1, CHANNEL_LANES = 4, MOST_UNROLLED_TAPS = 15 };
 
 static bool takes(const Op *kernel)
 {
-    return op_is(kernel, TILE_CONV) && value_rank(op_result(kernel)) <= MOST_CONV_RANK &&
-           value_elem(region_result(&kernel->regions[0])) == ELEM_F32 &&
-           conv_is_depthwise(kernel) &&
+    return op_is(kernel, TILE_CONV) && is_gpu_product(kernel) && conv_is_depthwise(kernel) &&
            extent_from_end(kernel, ANCHOR_WEIGHTS, 1)->number <= MOST_UNROLLED_TAPS;
 }
 
@@ -21,7 +19,8 @@ static Value *padded_input(const Emitter *e, const Op *conv, Index at, Index tap
     Op *inside = if_begin(e->b, conv_bounds(conv, at, 2, at.rank), 1);
     Value *input = vectorize_region(e, &conv->regions[ANCHOR_INPUT], at, NULL, lanes);
     if_else(e->b, inside, VALUES(input));
-    return if_end(e->b, inside, VALUES(arith_int(e->b, input->type, 0)));
+    return if_end(e->b, inside,
+                  VALUES(arith_int(e->b, input->type, attr_get_int(conv->attrs, "fill", 0))));
 }
 
 static bool lower(const Scheduled *kernel, const Emitter *e)
@@ -44,13 +43,13 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     Index at = shape_concat(SHAPE(team.item.at[0], lanes_index(lanes, start)),
                             shape_slice(team.item, 1, items.rank - 1));
 
-    Value *sum = arith_int(b, type_vector(b->ctx, ELEM_F32, CHANNEL_LANES), 0);
+    Value *sum = arith_int(b, type_vector(b->ctx, sums_elem(op), CHANNEL_LANES), 0);
     Nest nest = nest_begin(b, shape_slice(taps, 0, taps.rank - 1), &sum, 1);
     for (int t = 0; t < taps.at[taps.rank - 1]->number; t++) {
         Index tap = shape_concat(nest.index, SHAPE(dim_const(b->ctx, t)));
         Value *input = padded_input(e, op, at, tap, lanes);
         Dim place = dim_add(dim_mul(index_linearize(b->ctx, tap, taps), padded), start);
-        sum = arith_fma(b, input, loop_load(b, weights, place, CHANNEL_LANES, NULL), sum);
+        sum = multiply_add(b, input, loop_load(b, weights, place, CHANNEL_LANES, NULL), sum);
     }
     nest_end(b, &nest, &sum, 1);
     vectorize_epilogue(e, op, at, sum, lanes);

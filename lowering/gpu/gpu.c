@@ -67,6 +67,11 @@ Value *team_reduce(Builder *b, const Team *team, ReduceKind kind, Value *x)
         warps);
 }
 
+Elem sums_elem(const Op *anchor)
+{
+    return value_elem(region_result(&anchor->regions[0]));
+}
+
 Lanes lanes_within(Builder *b, int count, Dim start, Dim extent)
 {
     bool whole = dim_is(dim_modc(extent, count), 0);

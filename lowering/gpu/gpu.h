@@ -49,6 +49,9 @@ typedef struct Turns {
 Turns turns_begin(Builder *b, const Team *team, Dim count, int lanes, Value **carried);
 void turns_end(Builder *b, const Turns *turns, Value **carried);
 
+/* Of an anchor: the type of its sums. */
+Elem sums_elem(const Op *anchor);
+
 /* `count` lanes from `start` on, in an axis of `extent`. The start is a multiple of the count. */
 Lanes lanes_within(Builder *b, int count, Dim start, Dim extent);
 /* The condition that `index` is below `extent`. */

@@ -1,6 +1,6 @@
 /* The GPU's schedule of a product with very few rows, such as one token's or a classifier's. All
  * its time goes to reading the weights. So a warp takes one column, reads it 16 bytes to a thread,
- * and uses each piece for all the rows. */
+ * and uses each piece for all the rows. Bytes are multiplied four at a time. */
 #include "lowering/emit/operands.h"
 #include "lowering/emit/product_view.h"
 #include "lowering/gpu/warp_tile.h"
@@ -39,6 +39,15 @@ static Value *pack_weights(const Column *column, Elem elem)
         column->e->b, packing_data(&packing, arith_cast(&packing.b, weight, elem)), MEMORY_DEVICE);
 }
 
+static Value *add_products(Builder *b, Value *input, Value *weights, Value *sums, Elem input_elem,
+                           Value *mask)
+{
+    if (value_elem(weights) == ELEM_I8) /* which are 0 in idle lanes */
+        return gpu_dot(b, arith_cast(b, input, input_elem), weights, sums);
+    Value *next = multiply_add(b, input, arith_cast(b, weights, value_elem(sums)), sums);
+    return mask ? arith_select(b, mask, next, sums) : next;
+}
+
 /* Adds the piece of the column from `start` on, if there is one. */
 static void add_piece(Column *column, Dim start)
 {
@@ -48,7 +57,7 @@ static void add_piece(Column *column, Dim start)
     Lanes lanes = lanes_within(b, column->lanes, start, view->depth);
     Dim at = index_linearize(b->ctx, SHAPE(column->group, column->column, start),
                              SHAPE(view->groups, view->columns, column->padded_depth));
-    Value *weights = arith_cast(b, loop_load(b, column->weights, at, lanes.count, NULL), ELEM_F32);
+    Value *weights = loop_load(b, column->weights, at, lanes.count, NULL);
     Value *next[MOST_ROWS];
     for (int r = 0; r < column->rows; r++) {
         Index from =
@@ -56,9 +65,8 @@ static void add_piece(Column *column, Dim start)
                                 index_new(b->ctx, view->taps.rank), lanes_index(lanes, start));
         Value *input =
             vectorize_region(column->e, &view->op->regions[ANCHOR_INPUT], from, NULL, lanes);
-        next[r] = arith_fma(b, input, weights, column->sums[r]);
-        if (lanes.mask)
-            next[r] = arith_select(b, lanes.mask, next[r], column->sums[r]);
+        next[r] = add_products(b, input, weights, column->sums[r],
+                               operand_elem(&view->op->regions[ANCHOR_INPUT]), lanes.mask);
     }
     if_else(b, inside, (Values){column->rows, next});
     Value *after = if_end(b, inside, (Values){column->rows, column->sums});
@@ -91,6 +99,8 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
 {
     Builder *b = e->b;
     Elem elem = operand_elem(&kernel->op->regions[ANCHOR_WEIGHTS]);
+    if (sums_elem(kernel->op) == ELEM_I32 && !is_byte_product(kernel->op))
+        elem = ELEM_I32;
     Column column = {e, product_view(kernel->op), .lanes = CHUNK_BYTES / elem_size(elem)};
     const ProductView *view = &column.view;
     column.rows = (int)view->rows->number;
@@ -103,7 +113,10 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     column.group = team.item.at[0];
     column.column = team.item.at[1];
     for (int r = 0; r < column.rows; r++)
-        column.sums[r] = arith_int(b, type_vector(b->ctx, ELEM_F32, column.lanes), 0);
+        column.sums[r] = arith_int(b,
+                                   type_vector(b->ctx, sums_elem(kernel->op),
+                                               elem == ELEM_I8 ? column.lanes / 4 : column.lanes),
+                                   0);
     add_column(&column, team.member);
     for (int r = 0; r < column.rows; r++)
         column.sums[r] =

@@ -3,13 +3,18 @@
  * their depth along the rows, 128 bytes of it a round.
  *
  * A convolution's depth is its taps and channels together. A chunk lies within one tap, so it is a
- * piece of one pixel or of the padding, and no matrix of patches is ever built. */
+ * piece of one pixel or of the padding, and no matrix of patches is ever built. Padding that is not
+ * zero is copied from a constant. */
 #include "lowering/emit/operands.h"
 #include "lowering/emit/product_view.h"
+#include "lowering/gpu/merge_groups.h"
 #include "lowering/gpu/warp_tile.h"
 
 enum { ROWS, COLUMNS, WARPS_DOWN, WARPS_ACROSS, STAGES, TENSOR_CORES };
 enum { ROUND_BYTES = BANK_CHUNKS * CHUNK_BYTES, PAIR_WIDTH = 2 * BLOCK_WIDTH };
+/* Copies bypass the first cache, so those of padding are spread over this many lines of the second.
+ */
+enum { FILL_ROWS = 32 };
 
 typedef struct Tiling {
     int rows, columns, warps_down, warps_across;
@@ -49,9 +54,19 @@ static int choose_stages(const Tiling *tiling, const Target *target)
     return rows > 48 ? 4 : MOST_STAGES;
 }
 
+/* How many blocks of sums side by side hold one vector of each thread. Four threads store a piece
+ * of a row, which should be no less than a sector of 32 bytes. */
+static int wanted_run(const Op *anchor)
+{
+    return elem_size(value_elem(op_result(anchor))) == 1 ? 4 : 2;
+}
+
 static void choose(Scheduled *kernel)
 {
     ProductView view = product_view(kernel->op);
+    int64_t merged = op_is(kernel->op, TILE_CONV) ? groups_to_merge(kernel->op) : 1;
+    view.groups = dim_divc(view.groups, merged);
+    view.columns = dim_mulc(view.columns, merged);
     const Tiling *best = NULL;
     double lowest = 0;
     for (const Tiling *tiling = tilings; tiling < tilings + COUNT_OF(tilings); tiling++) {
@@ -73,21 +88,22 @@ static void choose(Scheduled *kernel)
     if (best == tilings && kernel->values[TENSOR_CORES] && kernel->target->sm >= FIRST_AMPERE &&
         op_is(kernel->op, TILE_CONTRACT))
         kernel->values[WARPS_ACROSS] = 2;
+    if (best->columns < best->warps_across * wanted_run(kernel->op) * BLOCK_WIDTH &&
+        best->warps_across > 1 && best->rows > best->warps_down * BLOCK_HEIGHT) {
+        kernel->values[WARPS_ACROSS] /= 2;
+        kernel->values[WARPS_DOWN] *= 2;
+    }
 }
 
-/* A group's channels must start on a chunk. Those of a single group can be padded to one. */
 static bool takes(const Op *kernel)
 {
-    if (!is_gpu_product(kernel))
-        return false;
-    ProductView view = product_view(kernel);
-    int largest_chunk = CHUNK_BYTES / elem_size(operand_elem(&kernel->regions[ANCHOR_INPUT]));
-    return op_is(kernel, TILE_CONTRACT) || dim_is(view.groups, 1) ||
-           dim_is(dim_modc(view.depth, largest_chunk), 0);
+    return is_gpu_product(kernel) && (op_is(kernel, TILE_CONTRACT) || groups_to_merge(kernel));
 }
 
 static void prepare(Scheduled *kernel)
 {
+    if (op_is(kernel->op, TILE_CONV))
+        merge_groups(kernel->arena, kernel->op);
     ProductView view = product_view(kernel->op);
     Format format;
     if (!anchor_format(kernel, kernel->values[TENSOR_CORES], &format))
@@ -96,7 +112,7 @@ static void prepare(Scheduled *kernel)
                         format.elem);
     if (!product_can_pack(&view))
         operand_make_chunks(kernel->arena, &kernel->op->regions[ANCHOR_WEIGHTS],
-                            view.weight_depth_axis, format.elem);
+                            view.weight_depth_axis, format.weights);
 }
 
 typedef struct Block {
@@ -108,17 +124,20 @@ typedef struct Block {
     int64_t round_depth;
     Shape packed_shape; /* group, panel, round, column, depth */
     Value *packed;      /* NULL if the weights are read where they lie */
+    Value *fill;        /* NULL if the padding is zeros */
+    int run;            /* see wanted_run */
     Dim group, first_row, panel;
 } Block;
 
-/* A thread has columns 2t and 2t + 1 of each of two blocks. With the weights in this order those
- * are four neighbouring columns of the result, which it loads and stores as one vector. */
+/* A thread has columns 2t and 2t + 1 of each block of a run. With the weights in this order those
+ * are neighbouring columns of the result, which it loads and stores as one vector. */
 static Dim column_of(const Block *block, Dim panel, Dim row)
 {
-    Dim within = dim_modc(row, BLOCK_WIDTH), second = dim_modc(dim_divc(row, BLOCK_WIDTH), 2);
-    Dim column = dim_add(dim_mulc(dim_divc(within, 2), 4),
-                         dim_add(dim_mulc(second, 2), dim_modc(within, 2)));
-    column = dim_add(column, dim_mulc(dim_divc(row, PAIR_WIDTH), PAIR_WIDTH));
+    int64_t run = block->run, width = run * BLOCK_WIDTH;
+    Dim within = dim_modc(row, BLOCK_WIDTH), number = dim_modc(dim_divc(row, BLOCK_WIDTH), run);
+    Dim column = dim_add(dim_mulc(dim_divc(within, 2), 2 * run),
+                         dim_add(dim_mulc(number, 2), dim_modc(within, 2)));
+    column = dim_add(column, dim_mulc(dim_divc(row, width), width));
     return dim_add(dim_mulc(panel, block->tiling.columns), column);
 }
 
@@ -155,7 +174,8 @@ static Value *pack_weights(const Block *block)
                                     product_weight_index(view, at.at[0], column, tap, c), inside);
     if (block->format.mma && block->format.elem == ELEM_F32)
         weight = round_constant(&packing.b, weight);
-    const Attr *packed = packing_data(&packing, arith_cast(&packing.b, weight, block->format.elem));
+    const Attr *packed =
+        packing_data(&packing, arith_cast(&packing.b, weight, block->format.weights));
     return constant_buffer(block->e->b, packed, MEMORY_DEVICE);
 }
 
@@ -165,12 +185,28 @@ static Value *input_chunk(const void *user, Dim round, Dim row, Dim start, Shape
     const Op *op = block->view.op;
     Dim c;
     Index tap = locate_depth(block, round, start, &c, conditions);
-    row = dim_add(block->first_row, row);
-    shape_append(conditions, is_below(row, block->view.rows));
-    Index at = product_input_index(&block->view, block->group, row, tap, c);
-    if (op_is(op, TILE_CONV) && conv_reads_padding(op))
-        *conditions = shape_concat(*conditions, conv_bounds(op, at, 2, at.rank));
-    return operand_pointer(block->e, &op->regions[ANCHOR_INPUT], at);
+    Dim own = dim_add(block->first_row, row);
+    shape_append(conditions, is_below(own, block->view.rows));
+    Index at = product_input_index(&block->view, block->group, own, tap, c);
+    Value *place = operand_pointer(block->e, &op->regions[ANCHOR_INPUT], at);
+    if (!op_is(op, TILE_CONV) || !conv_reads_padding(op))
+        return place;
+    Shape bounds = conv_bounds(op, at, 2, at.rank);
+    if (!block->fill) {
+        *conditions = shape_concat(*conditions, bounds);
+        return place;
+    }
+    Dim spread = dim_add(dim_mulc(dim_modc(row, FILL_ROWS), block->round_depth), start);
+    return loop_pick(block->e->b, bounds, place, loop_view(block->e->b, block->fill, spread));
+}
+
+static Value *fill_buffer(const Block *block)
+{
+    Context *ctx = block->e->b->ctx;
+    Scalar fill = {.i = attr_get_int(block->view.op->attrs, "fill", 0)};
+    const Type *type =
+        type_tensor(ctx, block->format.elem, SHAPE(dim_const(ctx, FILL_ROWS * block->round_depth)));
+    return fill.i ? constant_buffer(block->e->b, attr_splat(ctx, type, fill), MEMORY_DEVICE) : NULL;
 }
 
 static Value *weight_chunk(const void *user, Dim round, Dim row, Dim start, Shape *conditions)
@@ -189,23 +225,33 @@ static Value *weight_chunk(const void *user, Dim round, Dim row, Dim start, Shap
                            product_weight_index(&block->view, block->group, column, tap, c));
 }
 
+/* A thread's sums in the upper or lower row of `run` blocks. */
+static Value *sums_of_row(Builder *b, Value *const *blocks, int run, bool lower)
+{
+    int first = lower ? 2 : 0;
+    Value *left = PICK_LANES(b, blocks[0], blocks[1], first, first + 1, first + 4, first + 5);
+    if (run == 2)
+        return left;
+    Value *right = sums_of_row(b, blocks + 2, 2, lower);
+    return PICK_LANES(b, left, right, 0, 1, 2, 3, 4, 5, 6, 7);
+}
+
 static void finish(const Block *block, const WarpTile *tile, Dim first_row, Dim first_column)
 {
     Builder *b = block->e->b;
     const ProductView *view = &block->view;
     first_row = dim_add(dim_add(block->first_row, first_row), dim_divc(tile->lane, 4));
     first_column = dim_add(dim_add(dim_mulc(block->panel, block->tiling.columns), first_column),
-                           dim_mulc(dim_modc(tile->lane, 4), 4));
+                           dim_mulc(dim_modc(tile->lane, 4), 2 * (int64_t)block->run));
     for (int half = 0; half < 2 * tile->down; half++) {
-        for (int n = 0; n < tile->across; n += 2) {
+        for (int n = 0; n < tile->across; n += block->run) {
             Dim row = dim_addc(first_row, (int64_t)half * 8),
                 column = dim_addc(first_column, (int64_t)n * BLOCK_WIDTH);
-            Value *const *pair = &tile->sums[half / 2 * tile->across + n];
-            int first = half % 2 * 2;
             Op *inside =
                 when_begin(b, SHAPE(is_below(row, view->rows), is_below(column, view->columns)));
-            Value *sums = PICK_LANES(b, pair[0], pair[1], first, first + 1, first + 4, first + 5);
-            Lanes lanes = lanes_within(b, BLOCK_LANES, column, view->columns);
+            Value *sums =
+                sums_of_row(b, &tile->sums[half / 2 * tile->across + n], block->run, half % 2);
+            Lanes lanes = lanes_within(b, 2 * block->run, column, view->columns);
             vectorize_epilogue(
                 block->e, view->op,
                 product_result_index(view, block->group, row, lanes_index(lanes, column)), sums,
@@ -213,6 +259,15 @@ static void finish(const Block *block, const WarpTile *tile, Dim first_row, Dim 
             when_end(b, inside);
         }
     }
+}
+
+/* Of a round. A depth of less than one leaves the rest zeros. */
+static int used_chunks(const Block *block)
+{
+    Dim depth = shape_count(block->e->b->ctx, block->depth_shape);
+    int64_t pair = 2 * block->round_depth / BANK_CHUNKS;
+    return depth->high < block->round_depth ? 2 * (int)dim_ceil_divc(depth, pair)->high
+                                            : BANK_CHUNKS;
 }
 
 static void emit_block(Block *block, const Scheduled *kernel, Dim rounds)
@@ -228,7 +283,8 @@ static void emit_block(Block *block, const Scheduled *kernel, Dim rounds)
     block->panel = grid.block.at[1];
     block->first_row = dim_mulc(grid.block.at[2], t->rows);
     SharedTile input = shared_tile(b, block->format.elem, t->rows, block->round_depth, stages);
-    SharedTile weights = shared_tile(b, block->format.elem, t->columns, block->round_depth, stages);
+    SharedTile weights =
+        shared_tile(b, block->format.weights, t->columns, block->round_depth, stages);
 
     Value *sums[MOST_WARP_BLOCKS];
     WarpTile tile = {block->format, grid.lane, t->rows / t->warps_down / BLOCK_HEIGHT,
@@ -241,7 +297,7 @@ static void emit_block(Block *block, const Scheduled *kernel, Dim rounds)
         block,    stages,         sums,  .carried_count = tile.down * tile.across};
     pipeline_begin(&pipeline, rounds);
     warp_multiply(b, &tile, (TileRows){&input, first_row, false},
-                  (TileRows){&weights, first_column, block->packed != NULL}, BANK_CHUNKS);
+                  (TileRows){&weights, first_column, block->packed != NULL}, used_chunks(block));
     pipeline_end(&pipeline);
     finish(block, &tile, first_row, first_column);
     tasks_end(b);
@@ -272,6 +328,10 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
         return false;
     int size = elem_size(block.format.elem), chunk = CHUNK_BYTES / size;
     block.round_depth = ROUND_BYTES / size;
+    block.run = wanted_run(kernel->op);
+    if (block.tiling.columns % (block.tiling.warps_across * block.run * BLOCK_WIDTH))
+        block.run = 2;
+    block.fill = fill_buffer(&block);
     block.depth_shape =
         SHAPE(shape_count(ctx, view->taps), dim_mulc(dim_ceil_divc(view->depth, chunk), chunk));
     Dim rounds = dim_ceil_divc(shape_count(ctx, block.depth_shape), block.round_depth);

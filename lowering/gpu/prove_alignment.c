@@ -14,6 +14,8 @@ static bool is_aligned(const Value *buffer, Dim at, int bytes)
     const Op *op = buffer->op;
     if (op_is(op, LOOP_VIEW) && value_elem(op_operand(op, 0)) == value_elem(buffer))
         return is_aligned(op_operand(op, 0), dim_recombine(dim_add(at, op_dim(op, "at"))), bytes);
+    if (op_is(op, LOOP_PICK))
+        return is_aligned(op_operand(op, 0), at, bytes) && is_aligned(op_operand(op, 1), at, bytes);
     if (!is_multiple(at, buffer, bytes))
         return false;
     if (op_is(op, GPU_SWIZZLE))

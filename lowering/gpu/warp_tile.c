@@ -1,5 +1,5 @@
 /* One mma takes 32 bytes of depth whatever the type, and ldmatrix moves 16-byte rows without
- * looking at them. So the same addresses feed f16, bf16 and tf32. */
+ * looking at them. So the same addresses feed bytes, f16, bf16 and tf32. */
 #include "lowering/gpu/warp_tile.h"
 
 #include "lowering/emit/operands.h"
@@ -8,19 +8,29 @@ bool is_gpu_product(const Op *kernel)
 {
     return (op_is(kernel, TILE_CONTRACT) ||
             (op_is(kernel, TILE_CONV) && value_rank(op_result(kernel)) <= MOST_CONV_RANK)) &&
-           value_elem(region_result(&kernel->regions[0])) == ELEM_F32;
+           (sums_elem(kernel) == ELEM_F32 || sums_elem(kernel) == ELEM_I32);
 }
 
 Elem operand_elem(const Region *region)
 {
     const Op *op = region_result(region)->op;
-    Elem from = op_is(op, ARITH_CAST) ? value_elem(op_operand(op, 0)) : ELEM_F32;
-    return from == ELEM_F16 || from == ELEM_BF16 ? from : ELEM_F32;
+    Elem own = value_elem(region_result(region));
+    Elem from = op_is(op, ARITH_CAST) ? value_elem(op_operand(op, 0)) : own;
+    ElemSet narrow = own == ELEM_F32 ? 1 << ELEM_F16 | 1 << ELEM_BF16 : 1 << ELEM_U8 | 1 << ELEM_I8;
+    return elem_in(from, narrow) ? from : own;
+}
+
+bool is_byte_product(const Op *anchor)
+{
+    return elem_size(operand_elem(&anchor->regions[ANCHOR_INPUT])) == 1 &&
+           operand_elem(&anchor->regions[ANCHOR_WEIGHTS]) == ELEM_I8;
 }
 
 static Elem common_elem(const Op *anchor)
 {
     Elem elem = operand_elem(&anchor->regions[0]);
+    if (sums_elem(anchor) == ELEM_I32)
+        return is_byte_product(anchor) ? elem : ELEM_I32;
     for (int r = 1; !anchor_region_takes_sum(anchor, r); r++)
         if (operand_elem(&anchor->regions[r]) != elem)
             return ELEM_F32;
@@ -29,7 +39,7 @@ static Elem common_elem(const Op *anchor)
 
 static bool has_tensor_cores(const Target *target, Elem elem)
 {
-    return elem == ELEM_F16 || target->sm >= FIRST_AMPERE;
+    return elem == ELEM_F32 || elem == ELEM_BF16 ? target->sm >= FIRST_AMPERE : elem != ELEM_I32;
 }
 
 bool choose_tensor_cores(const Scheduled *anchor)
@@ -41,16 +51,16 @@ bool choose_tensor_cores(const Scheduled *anchor)
 
 bool anchor_format(const Scheduled *anchor, bool tensor_cores, Format *format)
 {
-    Elem elem = tensor_cores ? common_elem(anchor->op) : ELEM_F32;
+    Elem sums = sums_elem(anchor->op), elem = tensor_cores ? common_elem(anchor->op) : sums;
     const char *name = elem == ELEM_F32 ? "tf32" : elem_name(elem);
-    *format = (Format){elem, tensor_cores ? name : NULL};
+    *format = (Format){elem, elem == ELEM_U8 ? ELEM_I8 : elem, sums, tensor_cores ? name : NULL};
     return !tensor_cores || has_tensor_cores(anchor->target, elem) ||
            op_error(anchor->op, "%s has no tensor cores for %s", anchor->target->name, name);
 }
 
 void warp_tile_zero(Builder *b, const WarpTile *tile)
 {
-    Value *zero = arith_int(b, type_vector(b->ctx, ELEM_F32, BLOCK_LANES), 0);
+    Value *zero = arith_int(b, type_vector(b->ctx, tile->format.sums, BLOCK_LANES), 0);
     for (int i = 0; i < tile->down * tile->across; i++)
         tile->sums[i] = zero;
 }
@@ -118,8 +128,8 @@ static void fma_step(Builder *b, const WarpTile *tile, TileRows x, TileRows y, D
             Value *rows = PICK_LANES(b, upper, lower, k, k, 4 + k, 4 + k);
             for (int n = 0; n < tile->across; n++) {
                 Value **sum = &tile->sums[m * tile->across + n];
-                *sum =
-                    arith_fma(b, rows, PICK_LANES(b, left[n], right[n], k, 4 + k, k, 4 + k), *sum);
+                *sum = multiply_add(b, rows, PICK_LANES(b, left[n], right[n], k, 4 + k, k, 4 + k),
+                                    *sum);
             }
         }
     }

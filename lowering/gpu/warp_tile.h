@@ -1,8 +1,8 @@
 /* The sums that one warp holds, as blocks of 16 x 8 in the layout of mma.sync. With g = lane / 4
  * and t = lane % 4, a thread's four lanes of a block are rows g and g + 8 by columns 2t and 2t + 1.
  *
- * Exact float32 has no tensor cores, and uses multiply-adds on the same layout. So pipelines,
- * softmax and epilogues are written once for every precision. */
+ * Exact float32 and i32 have no tensor cores, and use multiply-adds on the same layout. So
+ * pipelines, softmax and epilogues are written once for every precision. */
 #ifndef GOPT_LOWERING_GPU_WARP_TILE_H
 #define GOPT_LOWERING_GPU_WARP_TILE_H
 
@@ -12,14 +12,18 @@ enum { BLOCK_HEIGHT = 16, BLOCK_WIDTH = 8, BLOCK_LANES = 4, MOST_WARP_BLOCKS = 3
 
 /* How operands are held in shared memory and multiplied. */
 typedef struct Format {
-    Elem elem;
+    Elem elem, weights; /* which differ only if `elem` is u8 */
+    Elem sums;
     const char *mma; /* NULL for multiply-adds */
 } Format;
 
 /* Whether it is a contraction or a convolution that the GPU has schedules for. */
 bool is_gpu_product(const Op *kernel);
-/* The 16-bit float that the region's result is widened from, or else f32. */
+/* The 16-bit float that an f32 region's result is widened from, or the byte that an i32 one's is;
+ * or else its own type. */
 Elem operand_elem(const Region *region);
+/* Whether it multiplies u8 or i8 by i8. */
+bool is_byte_product(const Op *anchor);
 /* Whether tensor cores can, and should, multiply the anchor's operands. */
 bool choose_tensor_cores(const Scheduled *anchor);
 /* Returns false after a diagnostic if the target has no tensor cores for those operands. */

@@ -15,6 +15,7 @@ INSTRUCTIONS = [
     f"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {FOUR}, {FOUR}, {TWO}, {FOUR}",
     f"mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {FOUR}, {FOUR}, {TWO}, {FOUR}",
     f"mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 {FOUR}, {FOUR}, {TWO}, {FOUR}",
+    f"mma.sync.aligned.m8n8k16.row.col.s32.u8.s8.s32 {TWO}, {{%r0}}, {{%r0}}, {TWO}",
     f"mma.sync.aligned.m16n8k16.col.row.f32.f16.f16.f32 {FOUR}, {FOUR}, {TWO}, {FOUR}",
     f"ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {TWO}, [%slot]",
     "cp.async.cg.shared.global [%slot], [%own], 16",

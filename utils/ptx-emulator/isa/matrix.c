@@ -6,6 +6,8 @@
  *   A (16 x K)  Registers 0 and 1 are its upper and lower rows; 2 and 3 continue them along K.
  *   B (K x 8)   Register 0 has a column in each row; register 1 continues them along K.
  *   C (16 x 8)  Lane l has columns 2 (l % 4) and 2 (l % 4) + 1 of row l / 4, then of that row + 8.
+ *
+ * m8n8k16 has the upper rows alone.
  */
 #include "isa/decode.h"
 #include "isa/number.h"
@@ -99,15 +101,16 @@ INLINE void unpack_tile(const Lanes lanes, Kind kind, float *rows, unsigned stri
 INLINE unsigned multiply(const Warp *warp, const Instruction *in, float product[M][N],
                          unsigned width)
 {
-    unsigned tiles = in->size, tile_columns = 128 / width;
+    unsigned tiles = in->size, tile_columns = 128 / width, halves = in->result_count / 2;
     Kind a_kind = in->from.kind, b_kind = in->mode;
     float a[M][MAX_K], b_transposed[N][MAX_K], b[MAX_K][N];
     for (unsigned tile = 0; tile < tiles; tile++) {
         unsigned k = tile * tile_columns;
-        unpack_tile(source_lanes(warp, in, 2 * tile), a_kind, &a[0][k], MAX_K, width);
-        unpack_tile(source_lanes(warp, in, 2 * tile + 1), a_kind, &a[TILE_ROWS][k], MAX_K, width);
-        unpack_tile(source_lanes(warp, in, 2 * tiles + tile), b_kind, &b_transposed[0][k], MAX_K,
-                    width);
+        unpack_tile(source_lanes(warp, in, halves * tile), a_kind, &a[0][k], MAX_K, width);
+        unpack_tile(source_lanes(warp, in, halves * tile + halves - 1), a_kind, &a[TILE_ROWS][k],
+                    MAX_K, width);
+        unpack_tile(source_lanes(warp, in, halves * tiles + tile), b_kind, &b_transposed[0][k],
+                    MAX_K, width);
     }
     unsigned depth = tiles * tile_columns;
     for (unsigned k = 0; k < depth; k++)
@@ -123,7 +126,7 @@ INLINE unsigned multiply(const Warp *warp, const Instruction *in, float product[
             sums[m] += a[m][k] * row;
     }
     memcpy(product, sums, sizeof sums);
-    return 3 * tiles;
+    return (halves + 1) * tiles;
 }
 
 /* Where element `index` of a lane's part of C is, counting along the rows. */
@@ -144,7 +147,7 @@ VECTORIZED static void multiply_accumulate(Warp *warp, const Instruction *in)
                      : in->from.bits == 16 ? multiply(warp, in, rows, 16)
                                            : multiply(warp, in, rows, 32);
     Lanes sums[MAX_RESULTS];
-    for (unsigned i = 0; i < MAX_RESULTS; i++) {
+    for (unsigned i = 0; i < in->result_count; i++) {
         const uint64_t *c = source_lanes(warp, in, first + i);
         if (in->type.kind == KIND_FLOAT) {
             FOR_LANES(lane)
@@ -158,7 +161,7 @@ VECTORIZED static void multiply_accumulate(Warp *warp, const Instruction *in)
             }
         }
     }
-    for (unsigned i = 0; i < MAX_RESULTS; i++)
+    for (unsigned i = 0; i < in->result_count; i++)
         write_result(warp, in, i, sums[i]);
 }
 
@@ -167,7 +170,8 @@ static void decode_mma(Decoder *d)
 {
     Instruction *in = d->in;
     Type a = take_type(d), b = take_type(d), c = take_type(d);
-    int shape = take_one_of(d, "m16n8k4 m16n8k8 m16n8k16 m16n8k32");
+    int halves = a.bits == 8 && take(d, "m8n8k16") ? 1 : 2;
+    int shape = halves == 1 ? 2 : take_one_of(d, "m16n8k4 m16n8k8 m16n8k16 m16n8k32");
     int tiles = shape < 0 ? 0 : (4 << shape) * a.bits / 128;
     bool is_integer = a.bits == 8 && a.kind >= KIND_UNSIGNED && b.kind >= KIND_UNSIGNED;
     bool is_float = (type_is_float(a) && a.bits == 16) || a.kind == KIND_TF32;
@@ -176,17 +180,17 @@ static void decode_mma(Decoder *d)
                    type_is(c, sum, 32) && type_is(in->type, sum, 32) && (tiles == 1 || tiles == 2));
     require(d, memmem(d->opcode.text, d->opcode.length, ".row.col.", 9) && take(d, "row") &&
                    take(d, "col"));
-    require_target(d, a.kind == KIND_FLOAT && tiles == 1 ? 75 : 80);
+    require_target(d, halves == 1 || (a.kind == KIND_FLOAT && tiles == 1) ? 75 : 80);
     in->saturate = is_integer && take(d, "satfinite");
     in->from = a;
     in->mode = b.kind;
     in->size = tiles;
     in->product = PRODUCT_MMA;
     in->execute = multiply_accumulate;
-    read_result_vector(d, c, MAX_RESULTS, false);
-    read_source_vector(d, B32, 2 * tiles, false);
+    read_result_vector(d, c, 2 * halves, false);
+    read_source_vector(d, B32, halves * tiles, false);
     read_source_vector(d, B32, tiles, false);
-    read_source_vector(d, c, MAX_RESULTS, false);
+    read_source_vector(d, c, 2 * halves, false);
 }
 
 bool decode_matrix(Decoder *d)
