@@ -22,7 +22,9 @@ typedef struct PassOptions {
     int64_t rewrite_limit; /* for one run of a rule set on one function; 0 picks one by its size */
     int64_t fold_limit;    /* the bytes by which one fold or rewrite may enlarge an ONNX file */
     Precision precision;
-    bool no_fallback; /* nothing of a GPU engine may run on the CPU */
+    bool no_fallback;             /* nothing of a GPU engine may run on the CPU */
+    const struct RuleBook *rules; /* built-in and loaded */
+    NameList disabled, enabled;   /* by -disable; the `approx` rules that -enable admits */
     /* Has the last word on what a rule proposes, if it is not NULL. It is given the PassContext. */
     bool (*admit)(void *pass, const struct Proposal *proposal);
     struct StepGate *gate; /* may be NULL; see ir/steps.h */

@@ -21,8 +21,9 @@ void registry_add_op(Context *ctx, const OpDef *def)
 
 void registry_add_dialect(Context *ctx, const Dialect *dialect)
 {
-    if (registry_dialect(ctx, dialect->table->dialect))
-        return;
+    for (int i = 0; i < ctx->dialects.count; i++)
+        if (ctx->dialects.at[i] == dialect)
+            return;
     VEC_PUSH(&ctx->arena, &ctx->dialects, dialect);
     for (int i = 0; i < dialect->table->count; i++)
         registry_add_op(ctx, &dialect->table->ops[i]);
@@ -56,6 +57,8 @@ const OpDef *registry_op(Context *ctx, int code)
 const char *op_def_file_name(const OpDef *def)
 {
     static const char prefix[] = "Ort";
+    if (def->file_name)
+        return def->file_name;
     return def->name + (strncmp(def->name, prefix, strlen(prefix)) ? 0 : strlen(prefix));
 }
 

@@ -63,13 +63,16 @@ typedef struct AttrDef {
  * it reports that and returns false. */
 typedef bool OpExpander(Builder *b, const Op *op, Value **results);
 
+#define DEFAULT_DOMAIN "ai.onnx"
+
 typedef struct OpDef {
     const char *dialect, *name;
     const char *summary;
     int code; /* the constant in the dialect's enum, unique among all dialects */
     unsigned traits;
-    int since;          /* the ONNX opset that introduced it, or 0 */
-    const char *domain; /* where files have it, if it is not one of ONNX's own; or NULL */
+    int since;             /* the ONNX opset that introduced it, or 0 */
+    const char *domain;    /* where files have it, if it is not one of ONNX's own; or NULL */
+    const char *file_name; /* what they call it there; NULL if op_def_file_name can tell */
     /* Operands, results and attributes that must be absent, or have their defaults. NULL ends the
      * list, or stands for it. */
     const char *const *refused;
@@ -99,7 +102,7 @@ typedef struct Dialect {
     bool (*infer)(Builder *b, Op *op);
 } Dialect;
 
-/* Adding a dialect twice does nothing. */
+/* Adding one twice does nothing. A further table under a known name adds to that dialect. */
 void registry_add_dialect(Context *ctx, const Dialect *dialect);
 void registry_add_op(Context *ctx, const OpDef *def);
 

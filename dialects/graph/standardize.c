@@ -3,6 +3,7 @@
 #include "dialects/graph/expansion.h"
 #include "dialects/graph/widening.h"
 #include "ir/defined_sizes.h"
+#include "ir/rules/book.h"
 
 /* One that defines run-time sizes stays, since binding those takes more than graph operators. */
 static bool is_composite(const Op *op)
@@ -23,17 +24,29 @@ static bool open_up(Arena *arena, Op *op)
     return fine;
 }
 
+typedef bool Selection(const RuleBook *book, const OpDef *def);
+
+static bool no_rule_awaits(const RuleBook *book, const OpDef *def)
+{
+    return !rule_book_mentions(book, def);
+}
+
+static bool concerns_loaded_rules(const RuleBook *book, const OpDef *def)
+{
+    return rule_book_mentions(book, def) || rule_book_defines(book, def);
+}
+
 /* Going backwards meets the operators that a definition adds. */
-static bool standardize_region(Arena *arena, Region *region)
+static bool standardize_region(PassContext *pass, Region *region, Selection *selects)
 {
     for (Op *after = region->last; after && after->prev;) {
         Op *op = after->prev;
         for (int i = 0; i < op->region_count; i++)
-            if (!standardize_region(arena, &op->regions[i]))
+            if (!standardize_region(pass, &op->regions[i], selects))
                 return false;
-        if (!is_composite(op))
+        if (!is_composite(op) || !selects(pass->options->rules, op->def))
             after = op;
-        else if (!open_up(arena, op))
+        else if (!open_up(&pass->module->arena, op))
             return false;
     }
     return true;
@@ -41,7 +54,12 @@ static bool standardize_region(Arena *arena, Region *region)
 
 static bool run(PassContext *pass, Op *func)
 {
-    return standardize_region(&pass->module->arena, &func->regions[0]);
+    return standardize_region(pass, &func->regions[0], no_rule_awaits);
+}
+
+bool open_loaded_operators(PassContext *pass, Op *func)
+{
+    return standardize_region(pass, &func->regions[0], concerns_loaded_rules);
 }
 
 const Pass pass_standardize = {"standardize",

@@ -48,6 +48,9 @@ typedef enum Flag {
     FLAG_VERIFY_EACH,
     FLAG_VERIFY_DIAGNOSTICS,
     FLAG_SPLIT_INPUT_FILE,
+    FLAG_RULES,
+    FLAG_DISABLE,
+    FLAG_ENABLE,
     FLAG_REWRITE_LIMIT,
     FLAG_LIST_RULES,
     FLAG_CHECK_RULES,
@@ -104,9 +107,13 @@ static const CliFlag flags[] = {
                                  .help = "Compare diagnostics with `expected-error` comments"},
     [FLAG_SPLIT_INPUT_FILE] = {"split-input-file",
                                .help = "Take the parts between `// -----` lines one by one"},
+    [FLAG_RULES] = {"rules", "FILE", .help = "Load rewrite rules and operators"},
+    [FLAG_DISABLE] = {"disable", "NAME,...", .help = "Do without these rules"},
+    [FLAG_ENABLE] = {"enable", "NAME,...", .help = "Apply these `approx` rules without -Ofast"},
     [FLAG_REWRITE_LIMIT] = {"rewrite-limit", "N", .help = "Cap the rewrites of one run of rules"},
     [FLAG_LIST_RULES] = {"list-rules", .help = "List the rewrite rules"},
-    [FLAG_CHECK_RULES] = {"check-rules", .help = "Run the `check` lines of every rule"},
+    [FLAG_CHECK_RULES] = {"check-rules", "FILE", "Test the rules of FILE, or else every rule",
+                          true},
     [FLAG_HELP] = {"help", .help = "Print this"},
     [FLAG_SHORT_HELP] = {.name = "h"},
     [FLAG_VERSION] = {"version", .help = "Print the version"},
@@ -335,6 +342,12 @@ static bool read_binding(Reading *r, const char *text)
     return true;
 }
 
+static void add_name(Reading *r, NameList *names, const char *name)
+{
+    if (!name_list_has(*names, name))
+        VEC_PUSH(r->arena, names, name);
+}
+
 static bool read_names(Reading *r, Flag flag, const char *text, NameList *names)
 {
     for (char *rest = copy(r, text); rest;) {
@@ -344,11 +357,7 @@ static bool read_names(Reading *r, Flag flag, const char *text, NameList *names)
         if (flag == FLAG_AVOID_OPS && !is_operator_name(&nearest))
             return refuse_name(r, "operator", &nearest,
                                "-avoid-ops takes those of ONNX and of ONNX Runtime");
-        int known = 0;
-        while (known < names->count && strcmp(names->at[known], nearest.typed) != 0)
-            known++;
-        if (known == names->count)
-            VEC_PUSH(r->arena, names, nearest.typed);
+        add_name(r, names, nearest.typed);
     }
     return true;
 }
@@ -400,11 +409,20 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     case FLAG_VERIFY_EACH: options->verify_each = true; break;
     case FLAG_VERIFY_DIAGNOSTICS: r->line->verify_diagnostics = true; break;
     case FLAG_SPLIT_INPUT_FILE: r->line->split_input = true; break;
+    case FLAG_RULES: add_name(r, &r->line->rule_files, value); break;
+    case FLAG_DISABLE: return read_names(r, flag, value, &options->pass.disabled);
+    case FLAG_ENABLE: return read_names(r, flag, value, &options->pass.enabled);
     case FLAG_REWRITE_LIMIT:
         return cli_parse_integer(flags[flag].name, value, 1, INT64_MAX,
                                  &options->pass.rewrite_limit, r->error);
     case FLAG_LIST_RULES: r->line->action = ACTION_LIST_RULES; break;
-    case FLAG_CHECK_RULES: r->line->action = ACTION_CHECK_RULES; break;
+    case FLAG_CHECK_RULES:
+        r->line->action = ACTION_CHECK_RULES;
+        if (value) {
+            add_name(r, &r->line->rule_files, value);
+            add_name(r, &r->line->checked_files, value);
+        }
+        break;
     case FLAG_HELP:
     case FLAG_SHORT_HELP: r->line->action = ACTION_HELP; break;
     case FLAG_VERSION: r->line->action = ACTION_VERSION; break;

@@ -18,7 +18,8 @@ typedef struct CommandLine {
     Action action;
     const char *input;
     bool split_input, verify_diagnostics;
-    CompileOptions options; /* but for its streams */
+    NameList rule_files, checked_files; /* to load; of those, the only ones to check */
+    CompileOptions options;             /* but for its streams and its rules */
 } CommandLine;
 
 /* `words` follow the program's name, and end in NULL. The result points into them and `arena`. */

@@ -7,6 +7,7 @@
 #include "frontend/driver/expectations.h"
 #include "frontend/driver/files.h"
 #include "frontend/driver/pipeline.h"
+#include "frontend/driver/rule_flags.h"
 #include "runtime/cli/flags.h"
 
 #include <unistd.h>
@@ -14,11 +15,12 @@
 #define SEPARATOR "// -----"
 
 /* `place` stands in for unknown locations. */
-static Context *open_context(const char *place)
+static Context *open_context(const CommandLine *line, const char *place)
 {
     Context *ctx = context_create();
     ctx->diag = (Diag){.handler = diag_print, .user = (void *)place};
     register_dialects(ctx);
+    rule_book_register(line->options.pass.rules, ctx);
     return ctx;
 }
 
@@ -30,7 +32,7 @@ static bool complain(const char *place, const char *message)
 
 static bool compile_source(const CommandLine *line, const Source *source)
 {
-    Context *ctx = open_context(source->path);
+    Context *ctx = open_context(line, source->path);
     Expectations expectations;
     if (line->verify_diagnostics)
         expectations_begin(&expectations, ctx, source);
@@ -84,10 +86,10 @@ static void list_passes(Arena *arena)
         printf("%-20s %s\n", passes.at[i]->name, passes.at[i]->summary);
 }
 
-static bool check_rules(Text *report)
+static bool check(const CommandLine *line, Text *report)
 {
-    Context *ctx = open_context("gopt");
-    bool fine = check_builtin_rules(ctx, report);
+    Context *ctx = open_context(line, "gopt");
+    bool fine = check_chosen_rules(ctx, line, report);
     context_destroy(ctx);
     return fine;
 }
@@ -101,14 +103,26 @@ static bool act(const CommandLine *line, Arena *arena)
     case ACTION_HELP: command_line_print_help(stdout); break;
     case ACTION_VERSION: printf("gopt %s (LLVM %s)\n", GOPT_VERSION, backend_llvm_version()); break;
     case ACTION_LIST_PASSES: list_passes(arena); break;
-    case ACTION_LIST_RULES: list_builtin_rules(&text); break;
-    case ACTION_CHECK_RULES: fine = check_rules(&text); break;
+    case ACTION_LIST_RULES: list_rules(&line->options.pass, &text); break;
+    case ACTION_CHECK_RULES: fine = check(line, &text); break;
     }
     fputs(text_string(&text), stdout);
     text_release(&text);
     if (fflush(stdout) || ferror(stdout))
         return complain("gopt", "cannot write to standard output");
     return fine;
+}
+
+static int load_and_act(CommandLine *line, Arena *arena)
+{
+    Diag diag = {.handler = diag_print, .user = "gopt"};
+    ErrorText error;
+    if (!(line->options.pass.rules = load_rules(arena, &diag, line->rule_files)))
+        return CLI_EXIT_FAILED;
+    if (check_rule_names(&line->options.pass, &error))
+        return act(line, arena) ? CLI_EXIT_OK : CLI_EXIT_FAILED;
+    complain("gopt", error.text);
+    return CLI_EXIT_USAGE;
 }
 
 int main(int argc, char **argv)
@@ -121,7 +135,7 @@ int main(int argc, char **argv)
         line.options.out = stdout;
         line.options.log = stderr;
         line.options.show_progress = isatty(STDERR_FILENO);
-        status = act(&line, &arena) ? CLI_EXIT_OK : CLI_EXIT_FAILED;
+        status = load_and_act(&line, &arena);
     } else {
         complain("gopt", error.text);
     }

@@ -24,8 +24,6 @@ typedef enum Product {
 
 typedef VEC(const Pass *) PassList;
 
-typedef VEC(const char *) NameList;
-
 typedef struct FixedSize {
     const char *symbol;
     int64_t size;

@@ -4,17 +4,17 @@
  * expansion is taken only if its trial succeeds, so rules can be tried in turn and may lead to each
  * other. A rule that raises is taken only if its trial has fewer nodes than it removes. Otherwise
  * the model keeps its own spelling, which is the one that runtimes' fusions know. */
-#include "dialects/graph/builtin_rules.h"
 #include "dialects/graph/expansion.h"
+#include "dialects/graph/rules/rules.h"
 #include "frontend/onnx/form.h"
 #include "ir/cleanup.h"
 #include "ir/defined_sizes.h"
-#include "ir/rules/rewrite.h"
 
 enum { IMPOSSIBLE = -1 };
 
 typedef struct Fitter {
     const Opset *opset;
+    const PassOptions *options;
     Arena *arena; /* for new operations */
     /* The operator that is being expanded, within those of the outer fitters. */
     const OpDef *expanding;
@@ -50,9 +50,9 @@ static bool run_trial(Fitter *f, Op *holder, Trial trial)
         if (trial != AS_THEY_ARE && !fit(f, op))
             return false;
     remove_dead_code(holder);
-    Rewriter canonical = {&builtin_rules,    1U << SET_CANONICAL, FIDELITY_ROUNDING,
-                          .arena = f->arena, .fold = graph_fold,  .admit = fits_as_it_is,
-                          .user = f};
+    Rewriter canonical = graph_rewriter(f->options, 1U << SET_CANONICAL, f->arena);
+    canonical.admit = fits_as_it_is;
+    canonical.user = f;
     return trial != SIMPLIFIED || rewrite_func(&canonical, holder);
 }
 
@@ -74,7 +74,10 @@ static int count_nodes(const Fitter *f, const Op *first, const Op *last, Values 
 
     Fitter inner = *f;
     inner.arena = &arena;
+    Muffle muffle;
+    muffle_begin(&muffle, b.ctx, &arena);
     bool possible = run_trial(&inner, holder, trial);
+    muffle_end(&muffle, b.ctx);
     int count = 0;
     FOR_OPS(op, b.region)
         count += is_graph_op(op);
@@ -98,16 +101,12 @@ static bool can_be_fitted(void *fitter, const Proposal *proposal)
 
 static bool expand_by_rules(Fitter *f, Op *op)
 {
-    const RuleTable *table = &builtin_rules;
-    Rewriter rewriter = {.arena = f->arena, .fold = graph_fold, .admit = can_be_fitted, .user = f};
-    int root = op->def->code - table->first_code;
-    if (root < 0 || root >= table->code_count)
-        return false;
+    Rewriter rewriter = graph_rewriter(f->options, 1U << SET_EXPAND, f->arena);
+    rewriter.admit = can_be_fitted;
+    rewriter.user = f;
     Arena scratch = {0};
-    Attempt attempt = {0};
-    for (int i = table->starts[root]; i < table->starts[root + 1] && !attempt.rewrote; i++)
-        if (table->rules[table->by_root[i]].set == SET_EXPAND)
-            attempt = rewrite_op(&rewriter, &table->rules[table->by_root[i]], op, &scratch);
+    const Rule *rule;
+    Attempt attempt = rewrite_op_by_any(&rewriter, op, &scratch, &rule);
     for (int i = 0; i < attempt.new_ops.count; i++)
         if (attempt.new_ops.at[i]->parent)
             fit(f, attempt.new_ops.at[i]);
@@ -164,7 +163,7 @@ static bool fit(const Fitter *f, Op *op)
     for (const Fitter *outer = f; outer && !is_second_step; outer = outer->outer)
         if (outer->expanding == op->def)
             return false;
-    Fitter inner = {f->opset, f->arena, op->def, f, false};
+    Fitter inner = {f->opset, f->options, f->arena, op->def, f, false};
     if (restate(f->opset, f->arena, op) || expand_by_rules(&inner, op))
         return true;
     inner.in_two_steps = true;
@@ -187,7 +186,7 @@ static bool run(PassContext *pass, Op *func)
 {
     Opset opset = module_opset(pass->module);
     remove_dead_code(func);
-    fit_region(&(Fitter){&opset, .arena = &pass->module->arena}, &func->regions[0]);
+    fit_region(&(Fitter){&opset, pass->options, .arena = &pass->module->arena}, &func->regions[0]);
     remove_dead_code(func);
     return true;
 }
@@ -248,7 +247,7 @@ bool opset_admits(void *pass, const Proposal *proposal)
     if (all_fit(&opset, proposal->aside))
         return true;
     Arena scratch = {0};
-    Fitter f = {&opset, .arena = &scratch};
+    Fitter f = {&opset, ((const PassContext *)pass)->options, .arena = &scratch};
     int added = count_proposed(&f, proposal, SIMPLIFIED);
     int removed = added == IMPOSSIBLE ? IMPOSSIBLE : count_removed(&f, proposal, &scratch);
     arena_release(&scratch);

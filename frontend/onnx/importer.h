@@ -19,7 +19,6 @@ typedef Onnx__TensorShapeProto__Dimension DimensionProto;
 typedef Onnx__TypeProto__Tensor TensorTypeProto;
 typedef Onnx__ValueInfoProto ValueInfoProto;
 
-#define DEFAULT_DOMAIN "ai.onnx"
 /* The location of a node without a name is its operator, this, and its first output. */
 #define UNNAMED_MARK " -> "
 

@@ -17,11 +17,13 @@ static const OpDef *find_operator(Importer *im, const NodeProto *proto)
     if (is_default_domain(proto->domain) && def && def->since > 0)
         return def;
     const char *domain = is_default_domain(proto->domain) ? DEFAULT_DOMAIN : proto->domain;
-    const OpTable *table = registry_dialect(im->ctx, "graph")->table;
-    for (def = table->ops; def < table->ops + table->count; def++)
-        if (def->domain && !strcmp(def->domain, domain) &&
-            !strcmp(op_def_file_name(def), proto->op_type))
-            return def;
+    for (int i = 0; i < im->ctx->dialects.count; i++) { /* loaded operators have their own table */
+        const OpTable *table = im->ctx->dialects.at[i]->table;
+        for (def = table->ops; def < table->ops + table->count; def++)
+            if (def->domain && !strcmp(def->domain, domain) &&
+                !strcmp(op_def_file_name(def), proto->op_type))
+                return def;
+    }
     return NULL;
 }
 

@@ -4,6 +4,7 @@
 
 #include "ir/rules/rewrite.h"
 #include "ir/rules/sample.h"
+#include "ir/rules/syntax.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -26,7 +27,7 @@ static bool PRINTF_LIKE(3) rule_error(Checker *c, Place place, const char *forma
     va_start(arguments, format);
     const char *message = arena_vprintf(&c->arena, format, arguments);
     va_end(arguments);
-    Loc loc = loc_file(&c->ctx->arena, c->rule->path, place.line, place.column);
+    Loc loc = place_loc(&c->ctx->arena, place, c->rule->path);
     return diag_error(&c->ctx->diag, loc, "rule %s: %s", c->rule->name, message);
 }
 
@@ -188,11 +189,11 @@ static bool check_rule(Checker *c)
     return alternatives_fired(c, c->rule->pattern);
 }
 
-bool check_rules(Context *ctx, const RuleTable *table, FoldHook *fold, Text *report)
+bool check_rules(Context *ctx, RuleList rules, FoldHook *fold, Text *report)
 {
     bool all_passed = true;
-    for (int i = 0; i < table->count; i++) {
-        Checker c = {.ctx = ctx, .rule = &table->rules[i], .fold = fold};
+    for (int i = 0; i < rules.count; i++) {
+        Checker c = {.ctx = ctx, .rule = rules.at[i], .fold = fold};
         bool passed = check_rule(&c);
         text_printf(report, "%-6s %-28s rewrote %d of %d cases\n", passed ? "ok" : "FAILED",
                     c.rule->name, c.fired_count, c.case_count);

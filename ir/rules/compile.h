@@ -9,6 +9,8 @@
 
 /* The descriptors are in the order of `file->ops`, which names their native bodies. */
 const OpTable *compile_op_table(const SourceFile *file);
+/* The same for operators that are loaded at run time, of which there may be none. */
+const OpTable *compile_added_ops(SourceFile *file);
 /* One table for the rules of all the files, which rewrite the operations of `ops`. */
 const RuleTable *compile_rules(const SourceFile *files, int count, const OpTable *ops);
 

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 enum { LARGEST_NUMBER = 1 << 20 }; /* of a code, an opset or a count of regions */
+enum { FIRST_ADDED_CODE = 2 * LARGEST_NUMBER };
 
 typedef struct Keyword {
     const char *text;
@@ -59,10 +60,13 @@ static bool look_up(const SourceFile *file, const char *what, const Keyword *key
         }
     }
     Text known = {0};
-    for (const Keyword *keyword = keywords; keyword->text; keyword++)
+    NearestName nearest = {.typed = word.text};
+    for (const Keyword *keyword = keywords; keyword->text; keyword++) {
         text_printf(&known, "%s%s", known.length ? ", " : "", keyword->text);
-    return source_error(file, word.place, "'%s' is not %s: %s", word.text, what,
-                        text_finish(&known, file->arena));
+        nearest_name_offer(&nearest, keyword->text);
+    }
+    return source_unknown(file, word.place, &nearest, "'%s' is not %s: %s", word.text, what,
+                          text_finish(&known, file->arena));
 }
 
 static bool compile_types(const SourceFile *file, Words types, ElemSet *elems)
@@ -191,6 +195,8 @@ static bool compile_op(const SourceFile *file, int number, OpDef *def)
                    .code = (int)file->first_code + number,
                    .since = (int)op->since,
                    .domain = op->domain,
+                   .file_name = op->file_name,
+                   .body = op->body ? ARENA_NEW(file->arena, OpBody, 1) : NULL,
                    .operand_count = op->operands.count,
                    .result_count = op->results.count,
                    .attr_count = op->attrs.count,
@@ -227,7 +233,7 @@ static const Expr *find_call(const OpTable *table, const Expr *expr, int code, b
         if (expr->id == code)
             return expr;
         int callee = expr->id - table->ops[0].code;
-        if (!entered[callee] && table->ops[callee].body) {
+        if (callee >= 0 && !entered[callee] && table->ops[callee].body) {
             entered[callee] = true;
             found = find_call(table, table->ops[callee].body->expr, code, entered);
         }
@@ -247,7 +253,7 @@ static bool refuse_recursion(const SourceFile *file, const OpTable *table, const
 static bool is_op_table(const SourceFile *file)
 {
     if (!file->dialect.text || !file->ops.count)
-        return source_error(file, (Place){1, 1, NULL},
+        return source_error(file, (Place){.line = 1, .column = 1},
                             "an op table needs a line 'dialect NAME = CODE;' and an operation");
     if (file->first_code > LARGEST_NUMBER)
         return source_error(file, file->dialect.place, "the first code must be at most %d",
@@ -257,10 +263,8 @@ static bool is_op_table(const SourceFile *file)
     return true;
 }
 
-const OpTable *compile_op_table(const SourceFile *file)
+static const OpTable *compile_table(const SourceFile *file)
 {
-    if (!is_op_table(file))
-        return NULL;
     OpDef *defs = ARENA_NEW(file->arena, OpDef, file->ops.count);
     OpTable *table = ARENA_NEW(file->arena, OpTable, 1);
     *table = (OpTable){file->dialect.text, file->ops.count, defs};
@@ -273,5 +277,81 @@ const OpTable *compile_op_table(const SourceFile *file)
     for (int i = 0; i < table->count; i++)
         if (!refuse_recursion(file, table, &defs[i]))
             return NULL;
+    return table;
+}
+
+const OpTable *compile_op_table(const SourceFile *file)
+{
+    return is_op_table(file) ? compile_table(file) : NULL;
+}
+
+/* Operators that are loaded */
+
+static bool is_same_in_files(const OpDef *a, const OpDef *b)
+{
+    const char *domain = b->since ? DEFAULT_DOMAIN : b->domain;
+    return a->domain && domain && !strcmp(a->domain, domain) &&
+           !strcmp(op_def_file_name(a), op_def_file_name(b));
+}
+
+static bool refuse_namesake(const SourceFile *file, Place place, const OpDef *def,
+                            const OpDef *others, int count)
+{
+    for (const OpDef *other = others; other < others + count; other++) {
+        if (is_same_in_files(def, other))
+            return source_error(file, place, "%s of the domain %s is defined already",
+                                op_def_file_name(def), def->domain);
+        if (!strcmp(def->name, other->name))
+            return source_error(file, place,
+                                "there is a built-in operator %s; choose another name, and give "
+                                "the one that models use as in 'domain \"com.example\" as \"%s\"'",
+                                def->name, def->name);
+    }
+    return true;
+}
+
+/* What the passes take for granted of a row in the built-in table. */
+static const char *unmet_need(const OpSyntax *syntax, const OpDef *def)
+{
+    bool has_first = def->operand_count && def->operands[0].arity != ARITY_OPTIONAL;
+    if (!isupper((unsigned char)def->name[0]))
+        return "a name that starts with a capital";
+    if (!syntax->body)
+        return "an expression that defines it, since a file cannot bring C";
+    if (def->region_count || def->traits & ~(unsigned)(TRAIT_POINTWISE | TRAIT_COMMUTATIVE))
+        return "to do without regions, and without traits other than pointwise and commutative";
+    if (!def->result_count || def->results[0].arity != ARITY_ONE)
+        return "a result that is always there, such as '-> (y)'";
+    if (def->traits & TRAIT_POINTWISE && (!has_first || def->result_count != 1))
+        return "a first operand that is always there, and one result, to be pointwise";
+    for (int i = 0; i < def->attr_count; i++)
+        if (!has_first && (def->attrs[i].form == FORM_AXIS || def->attrs[i].form == FORM_AXES))
+            return "a first operand that is always there, for its axes to refer to";
+    return NULL;
+}
+
+/* gopt has no schema for such an operator, so `since` says only that it is ONNX's. */
+const OpTable *compile_added_ops(SourceFile *file)
+{
+    file->dialect.text = file->extends->dialect;
+    file->first_code = FIRST_ADDED_CODE;
+    for (int i = 0; i < file->ops.count; i++) {
+        OpSyntax *op = &file->ops.at[i];
+        if (op->domain ? !*op->domain : op->since != 0)
+            op->domain = DEFAULT_DOMAIN;
+        op->since = 0;
+        op->file_name = op->file_name ? op->file_name : op->name.text;
+    }
+    const OpTable *table = compile_table(file);
+    for (int i = 0; table && i < table->count; i++) {
+        const OpDef *def = &table->ops[i];
+        Place place = file->ops.at[i].name.place;
+        const char *need = unmet_need(&file->ops.at[i], def);
+        if (need)
+            source_error(file, place, "%s needs %s", def->name, need);
+        if (need || !refuse_namesake(file, place, def, table->ops, i) ||
+            !refuse_namesake(file, place, def, file->extends->ops, file->extends->count))
+            return NULL;
+    }
     return table;
 }

@@ -1,4 +1,4 @@
-/* Turns files of rules into one table, indexed by the operation at the root of each pattern. */
+/* Turns files of rules into one table. */
 #include "ir/rules/compile.h"
 #include "ir/rules/resolve.h"
 #include "ir/rules/sample.h"
@@ -13,20 +13,19 @@ const char *fidelity_name(Fidelity fidelity)
     return (const char *[]){"exact", "rounding", "approx"}[fidelity];
 }
 
-/* Marks in `roots` the operations that the pattern can match. False if it can match anything. */
-static bool mark_roots(const Expr *pattern, int first_code, bool *roots)
+static bool has_op_at_root(const Expr *pattern)
 {
     switch (pattern->kind) {
     case EXPR_OP:
-    case EXPR_PRODUCT: roots[pattern->id - first_code] = true; return true;
+    case EXPR_PRODUCT: return true;
     case EXPR_BIND:
     case EXPR_WITH:
     case EXPR_GUARDED:
-    case EXPR_ONCE: return mark_roots(pattern->at, first_code, roots);
-    case EXPR_RESULT: return pattern->id == 0 && mark_roots(pattern->at, first_code, roots);
+    case EXPR_ONCE: return has_op_at_root(pattern->at);
+    case EXPR_RESULT: return pattern->id == 0 && has_op_at_root(pattern->at);
     case EXPR_ALTERNATIVES:
         for (int i = 0; i < pattern->count; i++)
-            if (!mark_roots(&pattern->at[i], first_code, roots))
+            if (!has_op_at_root(&pattern->at[i]))
                 return false;
         return true;
     default: return false;
@@ -65,7 +64,7 @@ static bool compile_rule(const SourceFile *file, const OpTable *ops, const RuleS
     while (file->set.text && strcmp(file->set.text, rule_set_name(rule->set)) != 0)
         if (++rule->set == SET_COUNT)
             return source_error(file, file->set.place,
-                                "'%s' is not a set: canonical, raise, engine, export",
+                                "'%s' is not a set: canonical, raise, engine, export, expand",
                                 file->set.text);
 
     Expr *pattern = ARENA_NEW(file->arena, Expr, 1), *replacement = ARENA_NEW(file->arena, Expr, 1);
@@ -89,8 +88,13 @@ static bool compile_rule(const SourceFile *file, const OpTable *ops, const RuleS
 
 typedef struct Compiled {
     VEC(Rule) rules;
-    VEC(const bool *) roots; /* for each rule, a flag for each operation */
+    Map by_name; /* of RuleSyntax */
 } Compiled;
+
+static bool has_name(const void *syntax, const void *name)
+{
+    return !strcmp(((const RuleSyntax *)syntax)->name.text, name);
+}
 
 static bool add_rule(const SourceFile *file, const OpTable *ops, const RuleSyntax *syntax,
                      Compiled *all)
@@ -98,45 +102,36 @@ static bool add_rule(const SourceFile *file, const OpTable *ops, const RuleSynta
     Rule rule;
     if (!compile_rule(file, ops, syntax, &rule))
         return false;
-    for (int i = 0; i < all->rules.count; i++)
-        if (!strcmp(all->rules.at[i].name, rule.name))
-            return source_error(file, rule.place, "there is already a rule '%s'", rule.name);
-    bool *roots = ARENA_NEW(file->arena, bool, ops->count);
-    if (!mark_roots(rule.pattern, ops->ops[0].code, roots))
+    uint64_t hash = hash_bytes(0, rule.name, strlen(rule.name));
+    const RuleSyntax *other = set_find(&all->by_name, hash, has_name, rule.name);
+    if (other)
+        return source_error(file, rule.place, "there is already a rule '%s', on line %d of %s",
+                            rule.name, other->name.place.line, other->name.place.path);
+    if (!has_op_at_root(rule.pattern))
         return source_error(file, rule.place,
                             "the pattern of '%s' must have an operation's first result at its root",
                             rule.name);
+    set_add(&all->by_name, hash, syntax);
     VEC_PUSH(file->arena, &all->rules, rule);
-    VEC_PUSH(file->arena, &all->roots, roots);
     return true;
-}
-
-static const RuleTable *index_by_root(Arena *arena, const OpTable *ops, const Compiled *all)
-{
-    int *starts = ARENA_NEW(arena, int, ops->count + 1);
-    VEC(int) by_root = {0};
-    for (int op = 0; op < ops->count; op++) {
-        for (int rule = 0; rule < all->rules.count; rule++)
-            if (all->roots.at[rule][op])
-                VEC_PUSH(arena, &by_root, rule);
-        starts[op + 1] = by_root.count;
-    }
-    RuleTable table = {all->rules.count, all->rules.at, ops->ops[0].code,
-                       ops->count,       starts,        by_root.at};
-    return arena_copy(arena, &table, sizeof table);
 }
 
 static bool holds_rules(const SourceFile *file)
 {
-    if (file->ops.count)
+    if (file->extends && file->dialect.text)
+        return source_error(file, file->dialect.place,
+                            "a file that is loaded adds to the dialect %s, and names none",
+                            file->extends->dialect);
+    if (!file->extends && file->ops.count)
         return source_error(file, file->ops.at[0].name.place,
                             "a file of rules cannot declare operations");
-    return file->rules.count || source_error(file, (Place){1, 1, NULL}, "this file has no rules");
+    return file->rules.count || file->ops.count ||
+           source_error(file, (Place){.line = 1, .column = 1}, "this file has no rules");
 }
 
 const RuleTable *compile_rules(const SourceFile *files, int count, const OpTable *ops)
 {
-    Compiled all = {0};
+    Compiled all = {.by_name.arena = files->arena};
     for (const SourceFile *file = files; file < files + count; file++) {
         if (!holds_rules(file))
             return NULL;
@@ -144,5 +139,5 @@ const RuleTable *compile_rules(const SourceFile *files, int count, const OpTable
             if (!add_rule(file, ops, &file->rules.at[i], &all))
                 return NULL;
     }
-    return index_by_root(files->arena, ops, &all);
+    return arena_copy(files->arena, &(RuleTable){all.rules.count, all.rules.at}, sizeof(RuleTable));
 }

@@ -64,7 +64,7 @@ typedef enum Operator {
 
 typedef struct Place {
     int line, column;
-    const char *path; /* NULL in a compiled table */
+    const char *path, *text; /* and the text from the line's start on; NULL in a built-in table */
 } Place;
 
 typedef struct Expr {
@@ -76,6 +76,14 @@ typedef struct Expr {
     int count;
     const struct Expr *at; /* the children, which several nodes may share */
 } Expr;
+
+/* How many of a pattern's first children are patterns too, and not expressions. */
+static inline int subpattern_count(const Expr *pattern)
+{
+    if (pattern->kind == EXPR_WITH || pattern->kind == EXPR_GUARDED)
+        return 1;
+    return pattern->kind == EXPR_ABOUT || pattern->kind == EXPR_ATTRIBUTE ? 0 : pattern->count;
+}
 
 /* The first slots hold the operands, and the next ones the attributes, in the table's order. */
 typedef struct OpBody {

@@ -331,7 +331,8 @@ static Datum flatten(Interpreter *in, const Datum *x)
 static Datum changed(Interpreter *in, const Datum *x)
 {
     const Op *op = x->value->op;
-    if (!op || x[2].kind != (datum_is(x[1], ATTR_STRING) ? DATUM_ATTR : x[1].kind))
+    bool is_operator = op && !strcmp(op->def->dialect, "graph") && !op->region_count;
+    if (!is_operator || x[2].kind != (datum_is(x[1], ATTR_STRING) ? DATUM_ATTR : x[1].kind))
         return interpret_fail(in, "an operator, and one of its operands or attributes were wanted");
     Data operands = {0};
     for (int i = 0; i < op->operand_count; i++) {
@@ -407,6 +408,12 @@ int function_find(const char *name, int parameter_count)
             (int)strlen(functions[i].parameters) == parameter_count)
             return i;
     return -1;
+}
+
+void function_offer_names(NearestName *nearest)
+{
+    for (int i = 0; i < COUNT_OF(functions); i++)
+        nearest_name_offer(nearest, functions[i].name);
 }
 
 static bool is_shape(Datum datum)

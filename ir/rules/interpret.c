@@ -57,11 +57,11 @@ Datum interpret_slot(Interpreter *in, int slot)
         return datum_attr(NULL);
     if (datum.kind != DATUM_DEFERRED)
         return datum;
-    datum = interpret(in, datum.deferred);
+    in->slots[slot] = datum_failed(); /* for a definition that leads back to itself */
+    Datum result = interpret(in, datum.deferred);
     /* A guard keeps nothing, since backtracking may change what the expression reads. */
-    if (in->b)
-        in->slots[slot] = datum;
-    return datum;
+    in->slots[slot] = in->b ? result : datum;
+    return result;
 }
 
 /* 1, 0, or -1 on failure. */

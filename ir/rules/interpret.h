@@ -3,6 +3,7 @@
 #ifndef GOPT_IR_RULES_INTERPRET_H
 #define GOPT_IR_RULES_INTERPRET_H
 
+#include "common/nearest.h"
 #include "ir/builtin.h"
 #include "ir/rules/expr.h"
 
@@ -135,6 +136,7 @@ typedef struct Function {
 
 /* A function's number, or -1 if there is none with that name and so many parameters. */
 int function_find(const char *name, int parameter_count);
+void function_offer_names(NearestName *nearest);
 Datum function_call(Interpreter *in, int number, const Datum *arguments);
 /* Whether broadcasting `from` with `to` provably gives `to`. */
 bool shape_broadcasts_to(Shape from, Shape to);

@@ -24,7 +24,7 @@ static int keyword_or_name(const char *text)
         {"pattern", TOKEN_PATTERN}, {"regions", TOKEN_REGIONS}, {"rule", TOKEN_RULE},
         {"set", TOKEN_SET},       {"since", TOKEN_SINCE},     {"where", TOKEN_WHERE},
         {"with", TOKEN_WITH},     {"domain", TOKEN_DOMAIN},   {"without", TOKEN_WITHOUT},
-        {"require", TOKEN_REQUIRE},
+        {"require", TOKEN_REQUIRE}, {"as", TOKEN_AS},
     };
     for (int i = 0; i < COUNT_OF(keywords); i++)
         if (!strcmp(text, keywords[i].text))
@@ -56,7 +56,8 @@ static int next_token(RULES_STYPE *value, Place *place, Reader *reader)
     bool spaced = false;
     for (;; spaced = true) {
         const char *start = reader->cursor, *marker, *text;
-        *place = (Place){reader->line, (int)(start - reader->line_start) + 1, reader->path};
+        *place = (Place){reader->line, (int)(start - reader->line_start) + 1, reader->path,
+                         reader->line_start};
         /*!re2c
         re2c:yyfill:enable = 0;
         re2c:define:YYCTYPE = "unsigned char";
@@ -72,8 +73,8 @@ static int next_token(RULES_STYPE *value, Place *place, Reader *reader)
             reader->line_start = reader->cursor;
             continue;
         }
-        "///" [^\n\x00]* {
-            text = start + strspn(start, "/ ");
+        "///" [^\r\n\x00]* {
+            text = start + strspn(start, "/ \t");
             add_to_summary(reader, token_text(reader, text, reader->cursor));
             continue;
         }

@@ -77,7 +77,7 @@ static const char *take_summary(Reader *reader)
 %token <const char *> STRING "string"
 %token <Word> CHECK "'check'" DIALECT "'dialect'" FOR "'for'" IF "'if'" IN "'in'" LET "'let'"
 %token <Word> MATCH "'match'" NATIVE "'native'" OP "'op'" PATTERN "'pattern'" REGIONS "'regions'"
-%token <Word> DOMAIN "'domain'" REQUIRE "'require'" WITHOUT "'without'"
+%token <Word> DOMAIN "'domain'" REQUIRE "'require'" WITHOUT "'without'" AS "'as'"
 %token <Word> RULE "'rule'" SET "'set'" SINCE "'since'" WHERE "'where'" WITH "'with'"
 %token ARROW "'->'" BECOMES "'=>'" ELLIPSIS "'...'" DOTS "'..'" OTHERWISE "'?\?'" THEN "' ?'"
 %token EQ "'=='" NE "'!='" LE "'<='" GE "'>='" AND "'&&'" OR "'||'"
@@ -120,7 +120,7 @@ summary: %empty               { $$ = take_summary(reader); };
 
 /* A variable can have any name but those that expressions use. Other things can have those too. */
 name: NAME | CHECK | DIALECT | DOMAIN | MATCH | NATIVE | OP | PATTERN | REGIONS | RULE | SET | SINCE
-  | WHERE | WITHOUT;
+  | WHERE | WITHOUT | AS;
 word: name | FOR | IF | IN | LET | REQUIRE | WITH;
 
 names:
@@ -183,6 +183,7 @@ clause:
   | REGIONS INT               { reader->op.regions = $2; }
   | SINCE INT                 { reader->op.since = $2; }
   | DOMAIN STRING             { reader->op.domain = $2; }
+  | DOMAIN STRING AS STRING   { reader->op.domain = $2; reader->op.file_name = $4; }
   | WITHOUT names             { reader->op.refused = $2; }
   | '[' words ']'             { reader->op.traits = $2; }
   ;

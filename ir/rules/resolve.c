@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <strings.h>
 
 Expr resolver_declare(Resolver *r, const char *name, Place place)
 {
@@ -50,19 +51,69 @@ bool resolve_children(Resolver *r, const Expr *in, Expr *out, Resolve *resolve)
     return true;
 }
 
+/* Looks among the file's own operations and then those that it adds to. */
+static const OpDef *op_at(const Resolver *r, int number)
+{
+    if (number < r->ops->count)
+        return &r->ops->ops[number];
+    const OpTable *others = r->file->extends;
+    number -= r->ops->count;
+    return others && number < others->count ? &others->ops[number] : NULL;
+}
+
+const OpDef *resolver_op_by_code(const Resolver *r, int code)
+{
+    int own = r->ops->count ? code - r->ops->ops[0].code : -1;
+    if (own >= 0 && own < r->ops->count)
+        return &r->ops->ops[own];
+    return &r->file->extends->ops[code - r->file->extends->ops[0].code];
+}
+
+static const OpDef *refuse_op(const Resolver *r, const char *name, Place place)
+{
+    NearestName nearest = {.typed = name};
+    for (int i = 0; op_at(r, i); i++)
+        nearest_name_offer(&nearest, op_at(r, i)->name);
+    source_unknown(r->file, place, &nearest, "the dialect %s has no operation '%s'",
+                   r->ops->dialect, name);
+    return NULL;
+}
+
 const OpDef *resolver_op(const Resolver *r, const char *name, Place place)
 {
-    for (const OpDef *def = r->ops->ops; def < r->ops->ops + r->ops->count; def++) {
-        if (strcmp(def->name, name) != 0)
-            continue;
-        if (!r->scalar ||
-            (def->traits & TRAIT_POINTWISE && r->file->ops.at[def - r->ops->ops].body))
-            return def;
+    const OpDef *def;
+    for (int i = 0; (def = op_at(r, i)) && strcmp(def->name, name) != 0; i++)
+        continue;
+    if (!def)
+        return refuse_op(r, name, place);
+    if (def->region_count)
+        source_error(r->file, place, "%s has regions, which this language cannot write", name);
+    else if (r->scalar && !(def->traits & TRAIT_POINTWISE && def->body))
         source_error(r->file, place, "%s cannot be inlined: it has no pointwise expression", name);
-        return NULL;
-    }
-    source_error(r->file, place, "the dialect %s has no operation '%s'", r->ops->dialect, name);
+    else
+        return def;
     return NULL;
+}
+
+void resolver_offer_ops(const Resolver *r, NearestName *nearest)
+{
+    for (int i = 0; op_at(r, i); i++)
+        if (!strcasecmp(op_at(r, i)->name, nearest->typed))
+            nearest_name_offer(nearest, op_at(r, i)->name);
+}
+
+static bool refuse_attribute(const Resolver *r, const OpDef *def, const Expr *argument)
+{
+    for (int i = 0; i < def->operand_count; i++)
+        if (!strcmp(def->operands[i].name, argument->name))
+            return source_error(r->file, argument->place,
+                                "'%s' is operand %d of %s, so it is given without its name",
+                                argument->name, i + 1, def->name);
+    NearestName nearest = {.typed = argument->name};
+    for (int i = 0; i < def->attr_count; i++)
+        nearest_name_offer(&nearest, def->attrs[i].name);
+    return source_unknown(r->file, argument->place, &nearest, "%s has no attribute '%s'", def->name,
+                          argument->name);
 }
 
 static bool check_arguments(const Resolver *r, const OpDef *def, const Expr *call)
@@ -72,8 +123,7 @@ static bool check_arguments(const Resolver *r, const OpDef *def, const Expr *cal
     for (int i = 0; i < call->count; i++) {
         const Expr *argument = &call->at[i];
         if (argument->kind == EXPR_ATTRIBUTE && !op_def_attr(def, argument->name))
-            return source_error(r->file, argument->place, "%s has no attribute '%s'", def->name,
-                                argument->name);
+            return refuse_attribute(r, def, argument);
         if (argument->kind == EXPR_SPREAD)
             spreads = true;
         else if (argument->kind != EXPR_ATTRIBUTE && argument->kind != EXPR_REST)
@@ -105,19 +155,32 @@ bool resolve_result(Resolver *r, const Expr *in, Expr *out, Resolve *call)
         return false;
     if (out->at->kind != EXPR_OP)
         return source_error(r->file, in->place, "only a call of an operation has named results");
-    const OpDef *def = &r->ops->ops[out->at->id - r->ops->ops[0].code];
-    for (out->id = 0; out->id < def->result_count; out->id++)
+    const OpDef *def = resolver_op_by_code(r, out->at->id);
+    NearestName nearest = {.typed = in->name};
+    for (out->id = 0; out->id < def->result_count; out->id++) {
         if (!strcmp(def->results[out->id].name, in->name))
             return true;
-    return source_error(r->file, in->place, "%s has no result '%s'", def->name, in->name);
+        nearest_name_offer(&nearest, def->results[out->id].name);
+    }
+    return source_unknown(r->file, in->place, &nearest, "%s has no result '%s'", def->name,
+                          in->name);
+}
+
+/* Any name of one letter is near any other, so that would be no help. */
+static bool refuse_variable(const Resolver *r, const Expr *variable)
+{
+    NearestName nearest = {.typed = variable->name};
+    for (int i = 0; i < r->scope.count && variable->name[1]; i++)
+        nearest_name_offer(&nearest, r->scope.at[i].name);
+    return source_unknown(r->file, variable->place, &nearest, "'%s' is not defined",
+                          variable->name);
 }
 
 static bool resolve_variable(Resolver *r, const Expr *in, Expr *out)
 {
     const Binding *binding = resolver_find(r, in->name);
     if (!binding)
-        return resolve_constant(in, out) ||
-               source_error(r->file, in->place, "'%s' is not defined", in->name);
+        return resolve_constant(in, out) || refuse_variable(r, in);
     *out = *in;
     out->id = binding->meaning.id;
     return true;
@@ -151,6 +214,29 @@ static bool resolve_fold(Resolver *r, const Expr *in, Expr *out)
     return resolve_children(r, &fold, out, resolve_expression);
 }
 
+/* gopt-gen has no table of scalar operations, and leaves those to the interpreter. */
+static bool is_scalar_op(const Resolver *r, NearestName *nearest)
+{
+    const OpTable *table = r->file->scalar_ops;
+    for (int i = 0; table && i < table->count; i++) {
+        if (!strcmp(table->ops[i].name, nearest->typed))
+            return true;
+        nearest_name_offer(nearest, table->ops[i].name);
+    }
+    return !table;
+}
+
+static bool refuse_function(const Resolver *r, const Expr *call, NearestName *nearest)
+{
+    resolver_offer_ops(r, nearest);
+    function_offer_names(nearest);
+    if (nearest->best && !strcmp(nearest->best, call->name))
+        nearest->best = NULL;
+    return source_unknown(r->file, call->place, nearest,
+                          "there is no function '%s' of %d argument%s", call->name, call->count,
+                          call->count == 1 ? "" : "s");
+}
+
 static bool resolve_call(Resolver *r, const Expr *in, Expr *out)
 {
     if (isupper((unsigned char)in->name[0]))
@@ -160,9 +246,9 @@ static bool resolve_call(Resolver *r, const Expr *in, Expr *out)
     Expr call = *in;
     call.kind = EXPR_FUNCTION;
     call.id = function_find(in->name, in->count);
-    if (call.id < 0 && !r->scalar)
-        return source_error(r->file, in->place, "there is no function '%s' of %d argument%s",
-                            in->name, in->count, in->count == 1 ? "" : "s");
+    NearestName nearest = {.typed = in->name};
+    if (call.id < 0 && !(r->scalar && is_scalar_op(r, &nearest)))
+        return refuse_function(r, in, &nearest);
     return resolve_children(r, &call, out, resolve_expression);
 }
 

@@ -15,7 +15,7 @@ typedef VEC(Binding) Scope;
 
 typedef struct Resolver {
     const SourceFile *file;
-    const OpTable *ops; /* that capitalized calls name */
+    const OpTable *ops; /* that capitalized calls name, with those that the file extends */
     bool scalar;        /* in a pointwise body */
     Scope scope;
     int slot_count;
@@ -36,6 +36,9 @@ Expr resolver_declare(Resolver *r, const char *name, Place place);
 const Binding *resolver_find(const Resolver *r, const char *name);
 /* NULL after a diagnostic. */
 const OpDef *resolver_op(const Resolver *r, const char *name, Place place);
+const OpDef *resolver_op_by_code(const Resolver *r, int code);
+/* Offers the operation whose name is the typed one but for its case. */
+void resolver_offer_ops(const Resolver *r, NearestName *nearest);
 /* `inf`, `true`, `false` or an element type, as a literal; false if `in` is none of them. */
 bool resolve_constant(const Expr *in, Expr *out);
 /* Copies `in` to `out`, with room for children of its own. */

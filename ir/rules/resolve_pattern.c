@@ -137,7 +137,14 @@ static bool resolve_call(Resolver *r, const Expr *in, Expr *out)
     for (int i = 0; i < r->usable_patterns; i++)
         if (!strcmp(in->name, r->file->patterns.at[i].name.text))
             return inline_pattern(r, i, in, out);
-    return source_error(r->file, in->place, "there is no pattern '%s' to use here", in->name);
+    NearestName nearest = {.typed = in->name};
+    resolver_offer_ops(r, &nearest);
+    for (int i = 0; i < COUNT_OF(built_in); i++)
+        nearest_name_offer(&nearest, built_in[i].name);
+    for (int i = 0; i < r->usable_patterns; i++)
+        nearest_name_offer(&nearest, r->file->patterns.at[i].name.text);
+    return source_unknown(r->file, in->place, &nearest, "there is no pattern '%s' to use here",
+                          in->name);
 }
 
 bool resolve_pattern(Resolver *r, const Expr *in, Expr *out)

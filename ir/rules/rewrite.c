@@ -4,6 +4,7 @@
 
 #include "ir/cleanup.h"
 #include "ir/defined_sizes.h"
+#include "ir/remark.h"
 
 #include <inttypes.h>
 
@@ -101,20 +102,39 @@ static void commit(Site *site, Region *aside, Value *replacement, Arena *scratch
         erase_if_dead(site->attempt.new_ops.at[i]);
 }
 
+static void remark_rewrite(const Proposal *proposal, Loc loc)
+{
+    Text nodes = {0};
+    for (int i = proposal->matched_count - 1; i >= 0; i--) {
+        int first = 0;
+        while (proposal->matched[first] != proposal->matched[i])
+            first++;
+        if (first == i)
+            text_printf(&nodes, "%s%s", nodes.length ? ", " : "", op_place(proposal->matched[i]));
+    }
+    const Value *new = proposal->replacement;
+    bool is_built = new->op &&new->op->parent == proposal->aside && !value_constant(new);
+    remark_at(proposal->root->ctx, REMARK_DONE, proposal->rule->name, loc, "%s replaced %s by %s",
+              proposal->rule->name, text_string(&nodes),
+              is_built ? new->op->def->name : value_place(new));
+    text_release(&nodes);
+}
+
 static bool replace(Matcher *m, void *user)
 {
     Site *site = user;
     Region aside = {.owner = op_parent(site->root)};
     Value *replacement = build_replacement(m, site, &aside);
     const Rewriter *rewriter = site->rewriter;
-    if (replacement && rewriter->admit &&
-        !rewriter->admit(rewriter->user, &(Proposal){site->root, &aside, replacement}))
-        replacement = NULL;
-    if (replacement)
-        commit(site, &aside, replacement, m->guards.scratch);
-    else
+    Proposal proposal = {site->root, &aside, replacement, site->rule, m->ops.count, m->ops.at};
+    if (!replacement || (rewriter->admit && !rewriter->admit(rewriter->user, &proposal))) {
         region_clear(&aside);
-    return replacement != NULL;
+        return false;
+    }
+    if (remark_wanted(m->guards.ctx, REMARK_DONE, site->rule->name))
+        remark_rewrite(&proposal, merged_location(m));
+    commit(site, &aside, replacement, m->guards.scratch);
+    return true;
 }
 
 static bool only_first_result_is_used(const Op *op)
@@ -138,6 +158,22 @@ Attempt rewrite_op(const Rewriter *rewriter, const Rule *rule, Op *op, Arena *sc
     return site.attempt;
 }
 
+static bool is_wanted(const Rewriter *rewriter, const Rule *rule)
+{
+    return rewriter->sets >> rule->set & 1 && !name_list_has(rewriter->disabled, rule->name) &&
+           (rule->fidelity <= rewriter->loosest || name_list_has(rewriter->enabled, rule->name));
+}
+
+Attempt rewrite_op_by_any(const Rewriter *rewriter, Op *op, Arena *scratch, const Rule **rule)
+{
+    RuleList candidates = rule_book_candidates(rewriter->book, op, scratch);
+    Attempt attempt = {0};
+    for (int i = 0; i < candidates.count && !attempt.rewrote; i++)
+        if (is_wanted(rewriter, *rule = candidates.at[i]))
+            attempt = rewrite_op(rewriter, *rule, op, scratch);
+    return attempt;
+}
+
 typedef struct Run {
     const Rewriter *rewriter;
     Arena arena;
@@ -148,24 +184,15 @@ typedef struct Run {
 
 static void rewrite_with_any_rule(Run *run, Op *op)
 {
-    const Rewriter *rewriter = run->rewriter;
-    const RuleTable *table = rewriter->table;
-    int root = op->def->code - table->first_code;
-    if (root < 0 || root >= table->code_count || op_defined_count(op))
+    if (op_defined_count(op))
         return;
     Arena scratch = {0};
-    for (int i = table->starts[root]; i < table->starts[root + 1]; i++) {
-        const Rule *rule = &table->rules[table->by_root[i]];
-        if (!(rewriter->sets >> rule->set & 1) || rule->fidelity > rewriter->loosest)
-            continue;
-        Attempt attempt = rewrite_op(rewriter, rule, op, &scratch);
-        if (!attempt.rewrote)
-            continue;
+    const Rule *rule;
+    Attempt attempt = rewrite_op_by_any(run->rewriter, op, &scratch, &rule);
+    if (attempt.rewrote)
         run->recent[run->count++ % REMEMBERED_RULES] = rule;
-        for (int n = attempt.new_ops.count - 1; n >= 0; n--)
-            VEC_PUSH(&run->arena, &run->worklist, attempt.new_ops.at[n]);
-        break;
-    }
+    for (int n = attempt.new_ops.count - 1; n >= 0; n--)
+        VEC_PUSH(&run->arena, &run->worklist, attempt.new_ops.at[n]);
     arena_release(&scratch);
 }
 

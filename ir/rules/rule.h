@@ -38,10 +38,6 @@ typedef struct Rule {
 typedef struct RuleTable {
     int count;
     const Rule *rules;
-    /* The rules that can match at the operation `first_code + i`, in the order they were written,
-     * are numbered in `by_root` from `starts[i]` up to `starts[i + 1]`. */
-    int first_code, code_count;
-    const int *starts, *by_root;
 } RuleTable;
 
 #endif

@@ -4,9 +4,14 @@
 #include <errno.h>
 #include <stdio.h>
 
+Loc place_loc(Arena *arena, Place place, const char *path)
+{
+    return loc_in_text(arena, place.path ? place.path : path, place.line, place.column, place.text);
+}
+
 bool source_error(const SourceFile *file, Place place, const char *format, ...)
 {
-    Loc loc = loc_file(file->arena, place.path ? place.path : file->path, place.line, place.column);
+    Loc loc = place_loc(file->arena, place, file->path);
     va_list arguments;
     va_start(arguments, format);
     diag_vreport(file->diag, SEVERITY_ERROR, loc, format, arguments);
@@ -14,12 +19,27 @@ bool source_error(const SourceFile *file, Place place, const char *format, ...)
     return false;
 }
 
+bool source_unknown(const SourceFile *file, Place place, const NearestName *nearest,
+                    const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = arena_vprintf(file->arena, format, arguments);
+    va_end(arguments);
+    ErrorText suggestion = {""};
+    nearest_name_suggest(nearest, "", &suggestion);
+    return source_error(file, place, "%s%s", message, suggestion.text);
+}
+
 static bool read_file(const SourceFile *file, const char *path, Text *text)
 {
     FILE *stream = fopen(path, "rb");
     char chunk[4096];
-    for (size_t size; stream && (size = fread(chunk, 1, sizeof chunk, stream));)
+    for (size_t size; stream && (size = fread(chunk, 1, sizeof chunk, stream));) {
         text_append(text, chunk, size);
+        if (memchr(chunk, 0, size)) /* it is not text, which the lexer will say */
+            break;
+    }
     bool ok = stream && !ferror(stream);
     if (!ok)
         source_error(file, (Place){.path = path}, "cannot read this file: %s", strerror(errno));
@@ -32,16 +52,14 @@ bool source_parse_more(SourceFile *file, const char *path)
 {
     Text text = {0};
     bool ok = read_file(file, path, &text);
-    const char *start = text_string(&text);
-    Reader reader = {.file = file,
-                     .path = path,
-                     .cursor = start,
-                     .end = start + text.length,
-                     .line_start = start,
-                     .line = 1};
-    ok = ok && !rules_parse(&reader);
+    const char *start = arena_copy(file->arena, text_string(&text), text.length);
+    const char *end = start + text.length, byte_order_mark[] = "\xEF\xBB\xBF";
     text_release(&text);
-    return ok;
+    if (!strncmp(start, byte_order_mark, strlen(byte_order_mark)))
+        start += strlen(byte_order_mark);
+    Reader reader = {
+        .file = file, .path = path, .cursor = start, .end = end, .line_start = start, .line = 1};
+    return ok && !rules_parse(&reader);
 }
 
 bool source_parse(SourceFile *file)

@@ -3,6 +3,7 @@
 #ifndef GOPT_IR_RULES_SYNTAX_H
 #define GOPT_IR_RULES_SYNTAX_H
 
+#include "common/nearest.h"
 #include "ir/registry.h"
 #include "ir/rules/expr.h"
 
@@ -41,7 +42,7 @@ typedef struct OpSyntax {
     AttrList attrs;
     VEC(Constraint) constraints;
     Words traits, refused;
-    const char *domain;
+    const char *domain, *file_name;
     int64_t regions, since;
     Word native;
     const Expr *body;
@@ -65,6 +66,9 @@ typedef struct SourceFile {
     const char *path;
     Arena *arena; /* owns the syntax, and all that is compiled from it */
     Diag *diag;
+    /* For a file that is loaded at run time: the operators that there are without it, and those
+     * that a pointwise body can call. */
+    const OpTable *extends, *scalar_ops;
 
     Word dialect, set; /* the text is NULL if the file has no such line */
     int64_t first_code;
@@ -79,5 +83,10 @@ bool source_parse(SourceFile *file);
 bool source_parse_more(SourceFile *file, const char *path);
 /* Reports an error in the file, and returns false. */
 bool source_error(const SourceFile *file, Place place, const char *format, ...) PRINTF_LIKE(3);
+/* The same, with the nearest right name if there is one. */
+bool source_unknown(const SourceFile *file, Place place, const NearestName *nearest,
+                    const char *format, ...) PRINTF_LIKE(4);
+/* `path` stands in if the place has none. */
+Loc place_loc(Arena *arena, Place place, const char *path);
 
 #endif

@@ -1,6 +1,7 @@
 /* Builds locations and formats diagnostics. */
 #include "ir/support/diag.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -14,10 +15,14 @@ static Loc keep(Arena *arena, struct Location location)
     return arena_copy(arena, &location, sizeof location);
 }
 
+Loc loc_in_text(Arena *arena, const char *path, int line, int column, const char *excerpt)
+{
+    return keep(arena, (struct Location){LOC_FILE, path, line, column, .excerpt = excerpt});
+}
+
 Loc loc_file(Arena *arena, const char *path, int line, int column)
 {
-    return keep(arena,
-                (struct Location){.kind = LOC_FILE, .name = path, .line = line, .column = column});
+    return loc_in_text(arena, path, line, column, NULL);
 }
 
 Loc loc_node(Arena *arena, const char *name)
@@ -115,6 +120,24 @@ const char *severity_name(Severity severity)
     return names[severity];
 }
 
+/* The caret's line repeats the tabs, so that it is right however wide those are. */
+static void add_excerpt(Text *text, Loc loc)
+{
+    enum { MOST_AROUND = 120 };
+    int length = (int)strcspn(loc->excerpt, "\r\n"), at = loc->column - 1;
+    int first = at > MOST_AROUND ? at - MOST_AROUND : 0;
+    text_add(text, "\n");
+    for (int i = first; i < length && i < at + MOST_AROUND; i++) {
+        unsigned char c = (unsigned char)loc->excerpt[i];
+        text_append(text, iscntrl(c) && c != '\t' ? "?" : &loc->excerpt[i], 1);
+    }
+    text_add(text, "\n");
+    for (int i = first; i < at && i < length; i++)
+        if ((loc->excerpt[i] & 0xC0) != 0x80) /* not a later byte of a character */
+            text_add(text, loc->excerpt[i] == '\t' ? "\t" : " ");
+    text_add(text, "^");
+}
+
 void diag_print(void *user, Severity severity, Loc loc, const char *message)
 {
     Text line = {0};
@@ -124,6 +147,8 @@ void diag_print(void *user, Severity severity, Loc loc, const char *message)
         text_add_printable(&line, user);
     text_printf(&line, ": %s: ", severity_name(severity));
     text_add_printable(&line, message);
+    if (loc && loc->excerpt)
+        add_excerpt(&line, loc);
     fprintf(stderr, "%s\n", text_string(&line));
     text_release(&line);
 }

@@ -16,9 +16,12 @@ struct Location {
     int line, column; /* in a file; 0 for the file as a whole */
     int count;        /* of `parts`, none of which is itself fused */
     const Loc *parts;
+    const char *excerpt; /* borrowed: the text from the start of that line on, or NULL */
 };
 
 Loc loc_file(Arena *arena, const char *path, int line, int column);
+/* The same, with the text for a diagnostic to show. It must outlast the location. */
+Loc loc_in_text(Arena *arena, const char *path, int line, int column, const char *excerpt);
 Loc loc_node(Arena *arena, const char *name);
 /* The places of both, in order and without repeats. */
 Loc loc_merge(Arena *arena, Loc first, Loc second);
@@ -36,6 +39,7 @@ typedef struct Diag {
     DiagHandler *handler; /* NULL drops everything */
     void *user;
     int error_count;
+    struct RemarkListener *listeners; /* see ir/remark.h */
 } Diag;
 
 /* Always returns false, so that a caller can report and fail in one statement. */
@@ -44,7 +48,7 @@ void diag_warning(Diag *diag, Loc loc, const char *format, ...) PRINTF_LIKE(3);
 void diag_vreport(Diag *diag, Severity severity, Loc loc, const char *format, va_list arguments);
 
 /* Writes `place: severity: message` to standard error. `user` is the place to name when the
- * location is unknown, such as the program's name. */
+ * location is unknown, such as the program's name. An excerpt follows, with a caret. */
 void diag_print(void *user, Severity severity, Loc loc, const char *message);
 const char *severity_name(Severity severity);
 

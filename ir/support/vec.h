@@ -8,6 +8,7 @@
 
 #include "ir/support/arena.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 #define VEC(T)                                                                                     \
@@ -20,6 +21,16 @@
 #define VEC_PUSH(arena, vec, ...)                                                                  \
     ((vec)->at = vec_reserve(arena, (vec)->at, (vec)->count, &(vec)->capacity, sizeof *(vec)->at), \
      (vec)->at[(vec)->count] = (__VA_ARGS__), (void)(vec)->count++)
+
+typedef VEC(const char *) NameList;
+
+static inline bool name_list_has(NameList list, const char *name)
+{
+    for (int i = 0; i < list.count; i++)
+        if (!strcmp(list.at[i], name))
+            return true;
+    return false;
+}
 
 static inline void *vec_reserve(Arena *arena, void *items, int count, int *capacity, size_t size)
 {

@@ -31,7 +31,7 @@ const char *c_exprs(Emitter *out, const Expr *exprs, int count)
         return name;
     Text rows = {0};
     for (const Expr *e = exprs; e < exprs + count; e++)
-        text_printf(&rows, "    {%d, %d, {%d, %d, NULL}, %s, %s, %d, %s},\n", e->kind, e->id,
+        text_printf(&rows, "    {%d, %d, {%d, %d, NULL, NULL}, %s, %s, %d, %s},\n", e->kind, e->id,
                     e->place.line, e->place.column, c_string(out, e->name),
                     c_scalar(out, e->number), e->count, c_exprs(out, e->at, e->count));
     name = arena_printf(out->arena, "exprs_%zu", out->arrays.count);

@@ -51,6 +51,8 @@ static void add_descriptor(Emitter *out, Text *rows, const OpDef *def, bool nati
                 c_attrs(out, def->attrs, def->attr_count));
     if (def->domain)
         text_printf(rows, ",\n     .domain = %s", c_string(out, def->domain));
+    if (def->file_name)
+        text_printf(rows, ", .file_name = %s", c_string(out, def->file_name));
     if (def->refused) {
         text_add(rows, ",\n     .refused = (const char *const[]){");
         for (const char *const *name = def->refused; *name; name++)

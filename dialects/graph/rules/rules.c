@@ -1,22 +1,35 @@
-/* Joins the table that gopt-gen wrote to the rewriter, the checker and the graph dialect's folder.
+/* Joins the table that gopt-gen wrote to the rewriter and the graph dialect's folder.
  */
 #include "dialects/graph/rules/rules.h"
 
 #include "dialects/graph/builtin_rules.h"
 #include "dialects/graph/graph.h"
-#include "ir/rules/check.h"
-#include "ir/rules/rewrite.h"
+#include "dialects/loop/arith.h"
+
+const RuleBook *load_rules(Arena *arena, Diag *diag, NameList paths)
+{
+    return rule_book_load(arena, diag, (BuiltIn){&builtin_rules, &graph_dialect, &arith_ops},
+                          paths);
+}
+
+Rewriter graph_rewriter(const PassOptions *options, unsigned sets, Arena *arena)
+{
+    return (Rewriter){.book = options->rules,
+                      .sets = sets,
+                      .loosest = options->fast ? FIDELITY_APPROX : FIDELITY_ROUNDING,
+                      .disabled = options->disabled,
+                      .enabled = options->enabled,
+                      .arena = arena,
+                      .fold = graph_fold};
+}
 
 bool apply_rules(PassContext *pass, Op *func, RuleSet set, Admission *admit)
 {
-    Rewriter rewriter = {.table = &builtin_rules,
-                         .sets = 1U << SET_CANONICAL | 1U << set,
-                         .loosest = pass->options->fast ? FIDELITY_APPROX : FIDELITY_ROUNDING,
-                         .limit = pass->options->rewrite_limit,
-                         .arena = &pass->module->arena,
-                         .fold = graph_fold,
-                         .admit = admit,
-                         .user = pass};
+    Rewriter rewriter =
+        graph_rewriter(pass->options, 1U << SET_CANONICAL | 1U << set, &pass->module->arena);
+    rewriter.limit = pass->options->rewrite_limit;
+    rewriter.admit = admit;
+    rewriter.user = pass;
     return rewrite_func(&rewriter, func);
 }
 
@@ -32,7 +45,8 @@ static bool run_raise(PassContext *pass, Op *func)
 
 static bool run_prepare_engine(PassContext *pass, Op *func)
 {
-    return apply_rules(pass, func, SET_ENGINE, pass->options->admit);
+    return apply_rules(pass, func, SET_ENGINE, pass->options->admit) &&
+           open_loaded_operators(pass, func);
 }
 
 const Pass pass_canonicalize = {"canonicalize",
@@ -43,17 +57,3 @@ const Pass pass_raise = {"raise", "Recognize attention, normalizations and GELU"
 const Pass pass_prepare_engine = {"prepare-engine",
                                   "Respell operators in the ways that kernels prefer", AT_GRAPH,
                                   .run = run_prepare_engine};
-
-bool check_builtin_rules(Context *ctx, Text *report)
-{
-    return check_rules(ctx, &builtin_rules, graph_fold, report);
-}
-
-void list_builtin_rules(Text *text)
-{
-    for (int i = 0; i < builtin_rules.count; i++) {
-        const Rule *rule = &builtin_rules.rules[i];
-        text_printf(text, "%-24s %-9s %-8s %s\n", rule->name, rule_set_name(rule->set),
-                    fidelity_name(rule->fidelity), rule->summary);
-    }
-}

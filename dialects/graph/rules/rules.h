@@ -7,14 +7,14 @@
 
 typedef bool Admission(void *pass, const Proposal *proposal);
 
+/* The built-in rules, and those in the files. NULL after a diagnostic. */
+const RuleBook *load_rules(Arena *arena, Diag *diag, NameList paths);
+/* One for the rules of `sets` that the options allow. It admits all, and builds in `arena`. */
+Rewriter graph_rewriter(const PassOptions *options, unsigned sets, Arena *arena);
 /* Applies `set` and the canonical rules. `admit`, unless it is NULL, may decline a rewrite. */
 bool apply_rules(PassContext *pass, Op *func, RuleSet set, Admission *admit);
 
 /* The set `canonical`; that and `raise`; that and `engine`. */
 extern const Pass pass_canonicalize, pass_raise, pass_prepare_engine;
-
-/* Appends a line for each rule to `report`, and reports each failure as an error too. */
-bool check_builtin_rules(Context *ctx, Text *report);
-void list_builtin_rules(Text *text);
 
 #endif

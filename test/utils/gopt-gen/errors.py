@@ -60,7 +60,7 @@ def expect(files, faulty, line, marked, message):
     output = faulty.with_name("output")
     run = subprocess.run(["gopt-gen", output, *files], capture_output=True, text=True, check=False)
     place = f"{faulty}:{line}:{marked.index('^') + 1}: error: "
-    assert run.returncode == 1 and run.stderr.count("\n") == 1, (marked, run)
+    assert run.returncode == 1 and run.stderr.count(": error: ") == 1, (marked, run)
     assert run.stderr.startswith(place) and message in run.stderr, (marked, run.stderr)
     assert not output.with_suffix(".c").exists()
 

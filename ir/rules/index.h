@@ -1,0 +1,18 @@
+/* Finds the few rules that may match at an operation, in a time that does not grow with the number
+ * of those that cannot. */
+#ifndef GOPT_IR_RULES_INDEX_H
+#define GOPT_IR_RULES_INDEX_H
+
+#include "ir/ir.h"
+#include "ir/rules/expr.h"
+
+typedef struct RuleIndex RuleIndex;
+typedef VEC(int) RuleNumbers;
+
+RuleIndex *rule_index_create(Arena *arena);
+/* Rules are added in the order of their numbers. */
+void rule_index_add(RuleIndex *index, const Expr *pattern, int number);
+/* In ascending order. */
+RuleNumbers rule_index_find(const RuleIndex *index, const Op *op, Arena *scratch);
+
+#endif
