@@ -86,8 +86,15 @@ HALVES = Case(
     {"x": between(-999, 999)},
     tolerance=2e-3,
 )
+# A GPU cuts these into parts. The second reduction of a softmax needs the first.
+LONG = Case(
+    """(float[N, L, 131] x, float[2, 17000] rows) => (uint8[] q, float[] s, uint8[] z, float[] p,
+        float[] least) { q, s, z = DynamicQuantizeLinear(x) p = Softmax(rows)
+        above = Exp(x) least = ReduceMin(above) }""",
+    sizes=[{"N": 1, "L": 1}, {"N": 3, "L": 37}],
+)
 
-CASES = [REDUCTIONS, NORMALIZATIONS, REMAINDERS, QUANTIZATION, CONVOLUTIONS, HALVES]
+CASES = [REDUCTIONS, NORMALIZATIONS, REMAINDERS, QUANTIZATION, CONVOLUTIONS, HALVES, LONG]
 
 if __name__ == "__main__":
     check_all(CASES)
