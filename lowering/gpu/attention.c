@@ -286,9 +286,13 @@ static void emit_block(const Block *block, const Target *target)
     /* Finite, so that a block of nothing but minus infinity gives weights of 0, and not NaN. */
     *maxima = arith_float(b, (*totals)->type, -FLT_MAX);
 
-    Pipeline pipeline = {
-        block->e, target, &block->grid, {{&keys, key_chunk}, {&values, value_chunk}},
-        block,    STAGES, state,        .carried_count = 2 + results.across};
+    Pipeline pipeline = {block->e,
+                         target,
+                         &block->grid,
+                         {{&keys, key_chunk, .user = block}, {&values, value_chunk, .user = block}},
+                         STAGES,
+                         state,
+                         .carried_count = 2 + results.across};
     pipeline_begin(&pipeline, dim_ceil_divc(block->keys, block->block_keys));
     warp_tile_zero(b, &scores);
     int pair = 2 * queries.chunk_elements;

@@ -1,9 +1,13 @@
 /* The GPU's schedule of a product with very few rows, such as one token's or a classifier's. All
  * its time goes to reading the weights. So a warp takes one column, reads it 16 bytes to a thread,
- * and uses each piece for all the rows. Bytes are multiplied four at a time. */
+ * and uses each piece for all the rows. Bytes are multiplied four at a time.
+ *
+ * Of narrow weights 16 bytes are a piece of each of two or four columns, which the warp then takes
+ * together. That keeps its reads of the input contiguous, and divides their number. */
 #include "lowering/emit/operands.h"
 #include "lowering/emit/product_view.h"
 #include "lowering/gpu/warp_tile.h"
+#include "lowering/gpu/widening.h"
 
 enum { MOST_ROWS = 4, UNROLLED_TURNS = 4 };
 
@@ -22,7 +26,11 @@ typedef struct Column {
     Value *weights; /* group, column, c */
     Dim padded_depth, group, column;
     int rows, lanes;
-    Value *sums[MOST_ROWS];
+    Value *sums[MOST_ROWS]; /* their lanes go along the depth, or along narrow weights' columns */
+
+    int width; /* how many columns this is; 1 unless the weights are narrow */
+    NarrowWeights narrow;
+    Value *parts[NARROW_PART_COUNT];
 } Column;
 
 static Value *pack_weights(const Column *column, Elem elem)
@@ -37,6 +45,92 @@ static Value *pack_weights(const Column *column, Elem elem)
                                     SHAPE(is_below(at.at[2], view->depth)));
     return constant_buffer(
         column->e->b, packing_data(&packing, arith_cast(&packing.b, weight, elem)), MEMORY_DEVICE);
+}
+
+/* The depth that one number of the part serves. */
+static int64_t span_of(const Column *column, NarrowPart part)
+{
+    return part == NARROW_CODE ? 1 : column->narrow.block;
+}
+
+/* Group, bundle of columns, and depth with the bundle's columns innermost. */
+static Shape part_shape(const Column *column, NarrowPart part)
+{
+    Dim depth = part == NARROW_CODE ? column->padded_depth
+                                    : dim_ceil_divc(column->view.depth, column->narrow.block);
+    return SHAPE(column->view.groups, dim_ceil_divc(column->view.columns, column->width),
+                 dim_mulc(depth, column->width));
+}
+
+typedef struct PartOf {
+    const Column *column;
+    NarrowPart part;
+} PartOf;
+
+static Index locate_part(const void *user, Index at, Shape *inside)
+{
+    const PartOf *of = user;
+    const ProductView *view = &of->column->view;
+    int width = of->column->width;
+    Dim column = dim_add(dim_mulc(at.at[1], width), dim_modc(at.at[2], width));
+    Dim c = dim_mulc(dim_divc(at.at[2], width), span_of(of->column, of->part));
+    *inside = SHAPE(is_below(column, view->columns), is_below(c, view->depth));
+    return product_weight_index(view, at.at[0], column, index_new(c->ctx, view->taps.rank), c);
+}
+
+static bool pack_parts(Column *column)
+{
+    for (NarrowPart part = 0; part < NARROW_PART_COUNT; part++) {
+        if (!has_narrow_part(&column->narrow, part))
+            continue;
+        column->parts[part] =
+            pack_narrow_part(column->e, &column->narrow, part, part_shape(column, part),
+                             locate_part, &(PartOf){column, part});
+        if (!column->parts[part])
+            return false;
+    }
+    return true;
+}
+
+/* What the piece from `start` on needs of the part; NULL if there is no such part. */
+static Value *load_part(const Column *column, NarrowPart part, Dim start)
+{
+    if (!column->parts[part])
+        return NULL;
+    Dim within = dim_mulc(dim_divc(start, span_of(column, part)), column->width);
+    Dim at = index_linearize(start->ctx, SHAPE(column->group, column->column, within),
+                             part_shape(column, part));
+    return load_narrow_part(column->e->b, &column->narrow, part, column->parts[part], at,
+                            column->width * (part == NARROW_CODE ? PIECE_DEPTH : 1));
+}
+
+/* For narrow weights, the codes less their zeros. */
+static Value *load_weights(const Column *column, Dim start)
+{
+    Builder *b = column->e->b;
+    const ProductView *view = &column->view;
+    if (column->width > 1) {
+        Value *codes = load_part(column, NARROW_CODE, start);
+        return centre_codes(b, &column->narrow, codes, load_part(column, NARROW_ZERO, start));
+    }
+    Dim at = index_linearize(b->ctx, SHAPE(column->group, column->column, start),
+                             SHAPE(view->groups, view->columns, column->padded_depth));
+    return loop_load(b, column->weights, at, column->lanes, NULL);
+}
+
+/* A piece has one scale, so that multiplies its sum and not each weight. */
+static Value *add_scaled(Builder *b, Value *input, Value *centred, Value *scales, Value *sums,
+                         Value *mask)
+{
+    int width = sums->type->lanes;
+    if (mask)
+        input = arith_select(b, mask, input, arith_int(b, input->type, 0));
+    Value *piece = arith_int(b, sums->type, 0);
+    for (int k = 0; k < PIECE_DEPTH; k++) {
+        Value *x = spread_lanes(b, input, width, k, width);
+        piece = arith_fma(b, x, spread_lanes(b, centred, width, k * width, 1), piece);
+    }
+    return arith_fma(b, piece, arith_cast(b, scales, ELEM_F32), sums);
 }
 
 static Value *add_products(Builder *b, Value *input, Value *weights, Value *sums, Elem input_elem,
@@ -55,9 +149,7 @@ static void add_piece(Column *column, Dim start)
     const ProductView *view = &column->view;
     Op *inside = if_begin(b, SHAPE(is_below(start, view->depth)), column->rows);
     Lanes lanes = lanes_within(b, column->lanes, start, view->depth);
-    Dim at = index_linearize(b->ctx, SHAPE(column->group, column->column, start),
-                             SHAPE(view->groups, view->columns, column->padded_depth));
-    Value *weights = loop_load(b, column->weights, at, lanes.count, NULL);
+    Value *weights = load_weights(column, start), *scales = load_part(column, NARROW_SCALE, start);
     Value *next[MOST_ROWS];
     for (int r = 0; r < column->rows; r++) {
         Index from =
@@ -65,8 +157,9 @@ static void add_piece(Column *column, Dim start)
                                 index_new(b->ctx, view->taps.rank), lanes_index(lanes, start));
         Value *input =
             vectorize_region(column->e, &view->op->regions[ANCHOR_INPUT], from, NULL, lanes);
-        next[r] = add_products(b, input, weights, column->sums[r],
-                               operand_elem(&view->op->regions[ANCHOR_INPUT]), lanes.mask);
+        next[r] = scales ? add_scaled(b, input, weights, scales, column->sums[r], lanes.mask)
+                         : add_products(b, input, weights, column->sums[r],
+                                        operand_elem(&view->op->regions[ANCHOR_INPUT]), lanes.mask);
     }
     if_else(b, inside, (Values){column->rows, next});
     Value *after = if_end(b, inside, (Values){column->rows, column->sums});
@@ -95,38 +188,58 @@ static void add_column(Column *column, Dim member)
         add_piece(column, dim_addc(own, t * turn));
 }
 
+/* Packs the weights, and gives the type of a thread's sums; or NULL after a diagnostic. */
+static const Type *pack(Column *column)
+{
+    const Op *op = column->view.op;
+    Elem sums = sums_elem(op), elem = operand_elem(&op->regions[ANCHOR_WEIGHTS]);
+    if (sums == ELEM_I32 && !is_byte_product(op))
+        elem = ELEM_I32;
+    bool is_narrow = narrow_weights_find(&column->view, &column->narrow) &&
+                     has_narrow_part(&column->narrow, NARROW_SCALE);
+    column->lanes = is_narrow ? PIECE_DEPTH : CHUNK_BYTES / elem_size(elem);
+    column->padded_depth =
+        dim_mulc(dim_ceil_divc(column->view.depth, column->lanes), column->lanes);
+    if (is_narrow) {
+        int words = CHUNK_BYTES / elem_size(ELEM_U32);
+        column->width = words * packed_together(&column->narrow, NARROW_CODE) / PIECE_DEPTH;
+        return pack_parts(column) ? type_vector(op->ctx, sums, column->width) : NULL;
+    }
+    column->weights = pack_weights(column, elem);
+    int lanes = elem == ELEM_I8 ? column->lanes / 4 : column->lanes;
+    return column->weights ? type_vector(op->ctx, sums, lanes) : NULL;
+}
+
 static bool lower(const Scheduled *kernel, const Emitter *e)
 {
     Builder *b = e->b;
-    Elem elem = operand_elem(&kernel->op->regions[ANCHOR_WEIGHTS]);
-    if (sums_elem(kernel->op) == ELEM_I32 && !is_byte_product(kernel->op))
-        elem = ELEM_I32;
-    Column column = {e, product_view(kernel->op), .lanes = CHUNK_BYTES / elem_size(elem)};
+    Column column = {e, product_view(kernel->op), .width = 1};
     const ProductView *view = &column.view;
     column.rows = (int)view->rows->number;
-    column.padded_depth = dim_mulc(dim_ceil_divc(view->depth, column.lanes), column.lanes);
-    column.weights = pack_weights(&column, elem);
-    if (!column.weights)
+    const Type *sums = pack(&column);
+    if (!sums)
         return false;
 
-    Team team = teams_begin(b, SHAPE(view->groups, view->columns), WARP_THREADS);
+    Team team = teams_begin(b, SHAPE(view->groups, dim_ceil_divc(view->columns, column.width)),
+                            WARP_THREADS);
     column.group = team.item.at[0];
     column.column = team.item.at[1];
     for (int r = 0; r < column.rows; r++)
-        column.sums[r] = arith_int(b,
-                                   type_vector(b->ctx, sums_elem(kernel->op),
-                                               elem == ELEM_I8 ? column.lanes / 4 : column.lanes),
-                                   0);
+        column.sums[r] = arith_int(b, sums, 0);
     add_column(&column, team.member);
-    for (int r = 0; r < column.rows; r++)
-        column.sums[r] =
-            team_reduce(b, &team, REDUCE_ADD, combine_lanes(b, REDUCE_ADD, column.sums[r]));
+    for (int r = 0; r < column.rows; r++) {
+        Value *own =
+            column.width > 1 ? column.sums[r] : combine_lanes(b, REDUCE_ADD, column.sums[r]);
+        column.sums[r] = team_reduce(b, &team, REDUCE_ADD, own);
+    }
     Op *leader = when_begin(b, SHAPE(dim_mulc(team.member, -1)));
+    Dim first = dim_mulc(column.column, column.width);
+    Lanes lanes = lanes_within(b, column.width, first, view->columns);
     for (int r = 0; r < column.rows; r++)
-        vectorize_epilogue(
-            e, kernel->op,
-            product_result_index(view, column.group, dim_const(b->ctx, r), column.column),
-            column.sums[r], SCALAR_LANES);
+        vectorize_epilogue(e, kernel->op,
+                           product_result_index(view, column.group, dim_const(b->ctx, r),
+                                                lanes_index(lanes, first)),
+                           column.sums[r], lanes);
     when_end(b, leader);
     teams_end(b, &team);
     return true;

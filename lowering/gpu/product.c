@@ -8,7 +8,7 @@
 #include "lowering/emit/operands.h"
 #include "lowering/emit/product_view.h"
 #include "lowering/gpu/merge_groups.h"
-#include "lowering/gpu/warp_tile.h"
+#include "lowering/gpu/narrow_tile.h"
 
 enum { ROWS, COLUMNS, WARPS_DOWN, WARPS_ACROSS, STAGES, TENSOR_CORES };
 enum { ROUND_BYTES = BANK_CHUNKS * CHUNK_BYTES, PAIR_WIDTH = 2 * BLOCK_WIDTH };
@@ -123,7 +123,8 @@ typedef struct Block {
     Shape depth_shape; /* tap, and channels padded to whole chunks */
     int64_t round_depth;
     Shape packed_shape; /* group, panel, round, column, depth */
-    Value *packed;      /* NULL if the weights are read where they lie */
+    Value *packed;      /* NULL if the weights are read where they lie, or are narrow */
+    NarrowTile *narrow; /* NULL unless they are */
     Value *fill;        /* NULL if the padding is zeros */
     int run;            /* see wanted_run */
     Dim group, first_row, panel;
@@ -161,17 +162,24 @@ static Value *round_constant(Builder *b, Value *x)
     return arith_select(b, is_number, arith_bitcast(b, cut, ELEM_F32), x);
 }
 
+static Index locate_weight(const void *user, Index at, Shape *inside)
+{
+    const Block *block = user;
+    Dim c, column = column_of(block, at.at[1], at.at[3]);
+    shape_append(inside, is_below(column, block->view.columns));
+    Index tap = locate_depth(block, at.at[2], at.at[4], &c, inside);
+    shape_append(inside, is_below(c, block->view.depth));
+    return product_weight_index(&block->view, at.at[0], column, tap, c);
+}
+
 static Value *pack_weights(const Block *block)
 {
-    const ProductView *view = &block->view;
     Packing packing;
-    Index at = packing_begin(&packing, block->e, block->packed_shape);
-    Dim c, column = column_of(block, at.at[1], at.at[3]);
-    Shape inside = SHAPE(is_below(column, view->columns));
-    Index tap = locate_depth(block, at.at[2], at.at[4], &c, &inside);
-    shape_append(&inside, is_below(c, view->depth));
-    Value *weight = packing_element(&packing, &view->op->regions[ANCHOR_WEIGHTS],
-                                    product_weight_index(view, at.at[0], column, tap, c), inside);
+    Shape inside = {0};
+    Index from =
+        locate_weight(block, packing_begin(&packing, block->e, block->packed_shape), &inside);
+    Value *weight =
+        packing_element(&packing, &block->view.op->regions[ANCHOR_WEIGHTS], from, inside);
     if (block->format.mma && block->format.elem == ELEM_F32)
         weight = round_constant(&packing.b, weight);
     const Attr *packed =
@@ -283,8 +291,8 @@ static void emit_block(Block *block, const Scheduled *kernel, Dim rounds)
     block->panel = grid.block.at[1];
     block->first_row = dim_mulc(grid.block.at[2], t->rows);
     SharedTile input = shared_tile(b, block->format.elem, t->rows, block->round_depth, stages);
-    SharedTile weights =
-        shared_tile(b, block->format.weights, t->columns, block->round_depth, stages);
+    SharedTile weights = shared_tile(b, block->format.weights, t->columns, block->round_depth,
+                                     block->narrow ? 1 : stages);
 
     Value *sums[MOST_WARP_BLOCKS];
     WarpTile tile = {block->format, grid.lane, t->rows / t->warps_down / BLOCK_HEIGHT,
@@ -293,11 +301,21 @@ static void emit_block(Block *block, const Scheduled *kernel, Dim rounds)
     Dim first_column = dim_mulc(dim_modc(grid.warp, t->warps_across), t->columns / t->warps_across);
     warp_tile_zero(b, &tile);
     Pipeline pipeline = {
-        block->e, kernel->target, &grid, {{&input, input_chunk}, {&weights, weight_chunk}},
-        block,    stages,         sums,  .carried_count = tile.down * tile.across};
+        block->e,
+        kernel->target,
+        &grid,
+        {{&input, input_chunk, .user = block}, {&weights, weight_chunk, .user = block}},
+        stages,
+        sums,
+        .carried_count = tile.down * tile.across};
+    if (block->narrow)
+        narrow_tile_feed(block->narrow, &pipeline, block->group, block->panel);
     pipeline_begin(&pipeline, rounds);
+    if (block->narrow)
+        narrow_tile_widen(block->narrow, &pipeline, block->format, &weights);
     warp_multiply(b, &tile, (TileRows){&input, first_row, false},
-                  (TileRows){&weights, first_column, block->packed != NULL}, used_chunks(block));
+                  (TileRows){&weights, first_column, block->packed || block->narrow},
+                  used_chunks(block));
     pipeline_end(&pipeline);
     finish(block, &tile, first_row, first_column);
     tasks_end(b);
@@ -335,12 +353,16 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     block.depth_shape =
         SHAPE(shape_count(ctx, view->taps), dim_mulc(dim_ceil_divc(view->depth, chunk), chunk));
     Dim rounds = dim_ceil_divc(shape_count(ctx, block.depth_shape), block.round_depth);
+    NarrowTile narrow;
     if (product_can_pack(view)) {
         block.packed_shape =
             SHAPE(view->groups, dim_ceil_divc(view->columns, block.tiling.columns), rounds,
                   dim_const(ctx, block.tiling.columns), dim_const(ctx, block.round_depth));
-        block.packed = pack_weights(&block);
-        if (!block.packed)
+        if (narrow_tile_find(&narrow, view, block.format, block.depth_shape, block.packed_shape))
+            block.narrow = &narrow;
+        else
+            block.packed = pack_weights(&block);
+        if (block.narrow ? !narrow_tile_pack(&narrow, e, locate_weight, &block) : !block.packed)
             return false;
     }
     emit_block(&block, kernel, rounds);

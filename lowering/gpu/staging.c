@@ -40,16 +40,22 @@ static bool is_asynchronous(const Pipeline *pipeline)
     return pipeline->target->sm >= FIRST_AMPERE;
 }
 
-static void start_chunk(Pipeline *pipeline, Value *from, Shape conditions, Value *to, int elements)
+/* Only the threads for which `guard` is at least 0 take part. */
+static void start_chunk(Pipeline *pipeline, Value *from, Shape conditions, Value *to, Dim guard)
 {
     Builder *b = pipeline->e->b;
     Dim zero = dim_const(b->ctx, 0);
-    if (!conditions_simplify(&conditions))
-        conditions = SHAPE(dim_const(b->ctx, -1));
     if (is_asynchronous(pipeline)) {
+        Op *taking_part = when_begin(b, SHAPE(guard));
         gpu_copy_async(b, from, zero, to, zero, conditions);
+        when_end(b, taking_part);
         return;
     }
+    if (!dim_provably_nonnegative(guard))
+        shape_append(&conditions, guard);
+    if (!conditions_simplify(&conditions))
+        conditions = SHAPE(dim_const(b->ctx, -1));
+    int elements = CHUNK_BYTES / elem_size(value_elem(from));
     /* As words, so that 16-bit elements stay packed while they wait. */
     Op *inside = if_begin(b, conditions, 1);
     const Type *words = type_vector(b->ctx, ELEM_U32, CHUNK_BYTES / elem_size(ELEM_U32));
@@ -57,12 +63,27 @@ static void start_chunk(Pipeline *pipeline, Value *from, Shape conditions, Value
             VALUES(build_value(b, ARITH_BITCAST, words,
                                VALUES(loop_load(b, from, zero, elements, NULL)), NO_ATTRS)));
     Value *chunk = if_end(b, inside, VALUES(arith_int(b, words, 0)));
-    VEC_PUSH(pipeline->e->scratch, &pipeline->held, chunk);
-    VEC_PUSH(pipeline->e->scratch, &pipeline->held, to);
+    VEC_PUSH(pipeline->e->scratch, &pipeline->held, ((Held){chunk, to, guard}));
+}
+
+static void start_run(Pipeline *pipeline, const Feed *feed, Dim round)
+{
+    Builder *b = pipeline->e->b;
+    SharedTile tile = *feed->tile;
+    tile.stage = dim_modc(round, pipeline->stages);
+    Dim zero = dim_const(b->ctx, 0);
+    for (int first = 0; first < feed->run; first += pipeline->grid->threads) {
+        Dim chunk = dim_addc(pipeline->grid->thread, first),
+            start = dim_mulc(chunk, tile.chunk_elements);
+        Shape conditions = {0};
+        Value *from = feed->source(feed->user, round, zero, start, &conditions);
+        Value *to = loop_view(b, shared_place(b, &tile, zero, zero, zero), start);
+        start_chunk(pipeline, from, conditions, to, is_below(chunk, dim_const(b->ctx, feed->run)));
+    }
 }
 
 /* Eight threads take each row, so that a warp reads four runs of 128 bytes. */
-static void start_feed(Pipeline *pipeline, const Feed *feed, Dim round)
+static void start_rows(Pipeline *pipeline, const Feed *feed, Dim round)
 {
     Builder *b = pipeline->e->b;
     SharedTile tile = *feed->tile;
@@ -72,11 +93,11 @@ static void start_feed(Pipeline *pipeline, const Feed *feed, Dim round)
         for (int c = 0; c < tile.chunks; c += BANK_CHUNKS) {
             Dim chunk = dim_addc(dim_modc(pipeline->grid->thread, BANK_CHUNKS), c);
             Shape conditions = {0};
-            Value *from = feed->source(pipeline->user, round, dim_addc(row, first),
+            Value *from = feed->source(feed->user, round, dim_addc(row, first),
                                        dim_mulc(chunk, tile.chunk_elements), &conditions);
             Value *to = shared_place(b, &tile, dim_addc(row, first % BANK_CHUNKS),
                                      dim_const(b->ctx, first - first % BANK_CHUNKS), chunk);
-            start_chunk(pipeline, from, conditions, to, tile.chunk_elements);
+            start_chunk(pipeline, from, conditions, to, dim_const(b->ctx, 0));
         }
     }
 }
@@ -84,8 +105,8 @@ static void start_feed(Pipeline *pipeline, const Feed *feed, Dim round)
 /* A round beyond the last copies zeros, which keeps the count of groups the same in every round. */
 static void start_round(Pipeline *pipeline, Dim round)
 {
-    for (int f = 0; f < PIPELINE_FEEDS; f++)
-        start_feed(pipeline, &pipeline->feeds[f], round);
+    for (int f = 0; f < PIPELINE_FEEDS && pipeline->feeds[f].tile; f++)
+        (pipeline->feeds[f].run ? start_run : start_rows)(pipeline, &pipeline->feeds[f], round);
     if (is_asynchronous(pipeline))
         gpu_commit_copies(pipeline->e->b);
 }
@@ -93,12 +114,15 @@ static void start_round(Pipeline *pipeline, Dim round)
 static void store_held(Pipeline *pipeline)
 {
     Builder *b = pipeline->e->b;
-    for (int i = 0; i < pipeline->held.count; i += 2) {
-        Value *to = pipeline->held.at[i + 1];
+    for (int i = 0; i < pipeline->held.count; i++) {
+        const Held *held = &pipeline->held.at[i];
+        Value *to = held->place;
+        Op *taking_part = when_begin(b, SHAPE(held->guard));
         const Type *type =
             type_vector(b->ctx, value_elem(to), CHUNK_BYTES / elem_size(value_elem(to)));
-        Value *chunk = build_value(b, ARITH_BITCAST, type, VALUES(pipeline->held.at[i]), NO_ATTRS);
+        Value *chunk = build_value(b, ARITH_BITCAST, type, VALUES(held->chunk), NO_ATTRS);
         loop_store(b, chunk, to, dim_const(b->ctx, 0), NULL);
+        when_end(b, taking_part);
     }
     pipeline->held.count = 0;
 }
@@ -117,7 +141,7 @@ void pipeline_begin(Pipeline *pipeline, Dim rounds)
         gpu_wait_copies(b, ahead - 1);
     gpu_barrier(b);
     start_round(pipeline, dim_addc(pipeline->round, ahead));
-    for (int f = 0; f < PIPELINE_FEEDS; f++)
+    for (int f = 0; f < PIPELINE_FEEDS && pipeline->feeds[f].tile; f++)
         pipeline->feeds[f].tile->stage = dim_modc(pipeline->round, pipeline->stages);
 }
 

@@ -32,9 +32,17 @@ typedef Value *ChunkSource(const void *user, Dim round, Dim row, Dim start, Shap
 typedef struct Feed {
     SharedTile *tile;
     ChunkSource *source;
+    const void *user;
+    int run; /* if not 0, the tile is one row, of which so many chunks are copied */
 } Feed;
 
-enum { PIPELINE_FEEDS = 2 };
+enum { PIPELINE_FEEDS = 4 };
+
+/* A chunk in registers, which goes to `place` if `guard` is at least 0. */
+typedef struct Held {
+    Value *chunk, *place;
+    Dim guard;
+} Held;
 
 /* A loop whose every round finds the next piece of each feed in its tile. Copies are asynchronous
  * from sm_80 on, and before that go through registers. The body's sums are carried at `carried`. */
@@ -42,8 +50,7 @@ typedef struct Pipeline {
     const Emitter *e;
     const Target *target;
     const Grid *grid;
-    Feed feeds[PIPELINE_FEEDS];
-    const void *user;
+    Feed feeds[PIPELINE_FEEDS]; /* those to spare have no tile */
     int stages;
     Value **carried;
     int carried_count;
@@ -52,7 +59,7 @@ typedef struct Pipeline {
 
     /* Private. */
     Nest nest;
-    VEC(Value *) held; /* chunks in registers, each followed by its place */
+    VEC(Held) held;
 } Pipeline;
 
 void pipeline_begin(Pipeline *pipeline, Dim rounds);

@@ -1,4 +1,5 @@
 # RUN: %python %s
+# RUN: %{emulator} GOPT_PTXAS= %python %s gpu
 """Products and tables whose weights stay narrow, in each spelling, at sizes around a panel's."""
 
 import numpy as np
