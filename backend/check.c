@@ -69,6 +69,8 @@ static bool check_supported(const Op *op, const Target *target)
     if (needs_ampere(op) && target->sm < FIRST_AMPERE)
         return op_error(op, "needs sm_%d or later, but the target is %s", FIRST_AMPERE,
                         target->name);
+    if (op_is(op, LOOP_WIDEN_F16) && !target_widens_f16(target))
+        return op_error(op, "has no instruction on %s; use arith.cast", target->name);
     if (op_is(op, BUILTIN_CONSTANT) && gpu_kernel_around(op))
         return op_error(op, "cannot lie in a GPU kernel; pass it as an argument");
     return (!op_is(op, BUILTIN_CONSTANT) && !op_is(op, LOOP_ARENA)) ||

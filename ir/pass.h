@@ -14,6 +14,12 @@ typedef enum Precision {
     PRECISION_BF16
 } Precision;
 
+/* How -weights stores them: as f16, bf16, i8, or i4 with a scale for each block. */
+typedef struct WeightFormat {
+    Elem elem; /* ELEM_NONE leaves them as they are */
+    int block;
+} WeightFormat;
+
 struct Proposal;
 
 typedef struct PassOptions {
@@ -22,6 +28,7 @@ typedef struct PassOptions {
     int64_t rewrite_limit; /* for one run of a rule set on one function; 0 picks one by its size */
     int64_t fold_limit;    /* the bytes by which one fold or rewrite may enlarge an ONNX file */
     Precision precision;
+    WeightFormat weights;
     bool no_fallback;             /* nothing of a GPU engine may run on the CPU */
     const struct RuleBook *rules; /* built-in and loaded */
     NameList disabled, enabled;   /* by -disable; the `approx` rules that -enable admits */

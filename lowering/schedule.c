@@ -21,6 +21,7 @@ static const ScheduleKind *const kinds[] = {
     &cpu_pointwise,
     &cpu_depthwise,
     &cpu_winograd,
+    &cpu_matrix_vector,
     &cpu_strassen,
     &cpu_product,
     &cpu_attention,

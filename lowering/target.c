@@ -84,6 +84,11 @@ const Target *target_find(const char *name)
     return NULL;
 }
 
+bool target_widens_f16(const Target *target)
+{
+    return target->arch == ARCH_AARCH64 || strstr(target->features, "f16c");
+}
+
 const Target *module_target(const Module *module)
 {
     const char *name = op_attr(module->op, "target") ? op_string(module->op, "target") : "native";

@@ -49,3 +49,10 @@ LLVMValueRef emit_cast(Emitter *e, LLVMValueRef x, const Type *from, const Type 
         return LLVMBuildCast(b, is_signed ? LLVMSIToFP : LLVMUIToFP, x, type, "");
     return LLVMBuildIntCast2(b, x, type, is_signed, "");
 }
+
+LLVMValueRef emit_widen_f16(Emitter *e, LLVMValueRef x, const Type *to)
+{
+    LLVMTypeRef halves = llvm_lanes_of(LLVMHalfTypeInContext(e->context), to->lanes);
+    return LLVMBuildFPExt(e->builder, LLVMBuildBitCast(e->builder, x, halves, ""), llvm_type(e, to),
+                          "");
+}

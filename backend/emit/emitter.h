@@ -132,6 +132,7 @@ void emit_loop(Emitter *e, const Op *op, LLVMValueRef begin, LLVMValueRef end);
 /* arith.c and cast.c */
 LLVMValueRef emit_arith(Emitter *e, const Op *op);
 LLVMValueRef emit_cast(Emitter *e, LLVMValueRef x, const Type *from, const Type *to);
+LLVMValueRef emit_widen_f16(Emitter *e, LLVMValueRef x, const Type *to);
 
 /* vector.c */
 LLVMValueRef emit_splat(Emitter *e, LLVMValueRef x, int lanes);

@@ -312,6 +312,9 @@ bool verify_loop_op(const Op *op)
     case LOOP_SPLAT:
         return expect_lanes(op, "the operand", op_operand(op, 0), 1) &&
                expect_number(op, "the result", op_result(op));
+    case LOOP_WIDEN_F16:
+        return expect_number(op, "the result", op_result(op)) &&
+               expect_lanes(op, "the operand", op_operand(op, 0), op_result(op)->type->lanes);
     case LOOP_IOTA: return expect_number(op, "the result", op_result(op));
     case LOOP_SHUFFLE: return verify_shuffle(op);
     default: return true;

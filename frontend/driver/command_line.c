@@ -6,6 +6,7 @@
 #include "common/staged_file.h"
 #include "frontend/driver/files.h"
 #include "frontend/driver/pipeline.h"
+#include "frontend/driver/weights.h"
 #include "frontend/onnx/opsets.h"
 #include "runtime/cli/flags.h"
 
@@ -24,6 +25,7 @@ typedef enum Flag {
     FLAG_TARGET,
     FLAG_HOST,
     FLAG_PRECISION,
+    FLAG_WEIGHTS,
     FLAG_NO_FALLBACK,
     FLAG_MAX_MEMORY,
     FLAG_FOLD_LIMIT,
@@ -77,6 +79,8 @@ static const CliFlag flags[] = {
     [FLAG_HOST] = {"host", "NAME", .help = "The CPU beside a GPU; the default is the baseline"},
     [FLAG_PRECISION] = {"precision", "TYPE",
                         .help = "Of products on a GPU: f32, tf32, f16 or bf16"},
+    [FLAG_WEIGHTS] = {"weights", "TYPE",
+                      .help = "Store weights as f16, bf16, int8 or int4[:BLOCK]"},
     [FLAG_NO_FALLBACK] = {"fno-fallback", .help = "Refuse to leave a GPU target's work on the CPU"},
     [FLAG_MAX_MEMORY] = {"max-memory", "SIZE",
                          .help = "Fail unless a run fits in SIZE, such as 64M"},
@@ -385,6 +389,7 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     case FLAG_TARGET: return read_targets(r, value);
     case FLAG_HOST: return read_host(r, value);
     case FLAG_PRECISION: return read_precision(r, value);
+    case FLAG_WEIGHTS: return weight_format_parse(value, &options->pass.weights, r->error);
     case FLAG_NO_FALLBACK: options->pass.no_fallback = true; break;
     case FLAG_DIM: return read_pairs(r, flag, value, read_size);
     case FLAG_SHAPE: return read_pairs(r, flag, value, read_shape);

@@ -11,6 +11,7 @@
 #include "dialects/graph/simplify/passes.h"
 #include "dialects/loop/math/math.h"
 #include "dialects/tile/simplify.h"
+#include "frontend/driver/weights.h"
 #include "frontend/onnx/opsets.h"
 #include "ir/cleanup.h"
 #include "lowering/passes.h"
@@ -33,6 +34,7 @@ static const Step steps[] = {
     {&pass_canonicalize, 1},
     {&pass_raise, 2},
     {&pass_prepare_engine, 1},
+    {&pass_narrow_weights, 0},
     {&pass_merge_products, 2},
     {&pass_fold_constants, 1},
     {&pass_cse, 1},
@@ -70,6 +72,7 @@ static const Step export_steps[] = {
     {&pass_fit_opset, 0},
     {&pass_merge_plain_products, 3},
     {&pass_simplify, 1},
+    {&pass_narrow_file_weights, 0},
     {&pass_fit_opset, 1},
     {&pass_spell_sizes, 0},
     {&pass_fit_opset, 0},

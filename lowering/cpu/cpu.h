@@ -8,8 +8,8 @@
 /* Private memory of a task. The calling thread does tasks too, and may have little stack. */
 enum { MOST_STACK_BYTES = 192 << 10 };
 
-extern const ScheduleKind cpu_pointwise, cpu_product, cpu_winograd, cpu_strassen, cpu_depthwise,
-    cpu_attention, cpu_update;
+extern const ScheduleKind cpu_pointwise, cpu_matrix_vector, cpu_product, cpu_winograd, cpu_strassen,
+    cpu_depthwise, cpu_attention, cpu_update;
 
 int target_lanes(const Target *target, Elem elem);
 /* The type of a vector of an anchor's sums. */

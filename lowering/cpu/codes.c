@@ -1,0 +1,189 @@
+/* The packing of narrow weights, and the loads that undo it. */
+#include "lowering/cpu/codes.h"
+
+#include "lowering/cpu/cpu.h"
+
+enum { GROUP, STRIP, TAP, STEP, COLUMN };
+enum { WORD_BITS = 32, FEWEST_WEIGHTS = 2048 };
+
+bool codes_find(const ProductView *view, NarrowWeights *found)
+{
+    Shape weights = shape_concat(SHAPE(view->groups, view->columns, view->depth), view->taps);
+    return narrow_weights_find(view, found) &&
+           shape_count(view->op->ctx, weights)->number >= FEWEST_WEIGHTS;
+}
+
+static bool has_words(const PackedCodes *packed, NarrowPart part)
+{
+    return part == NARROW_CODE && packed->weights.elems[part] == ELEM_U8;
+}
+
+static int steps_in_word(const PackedCodes *packed)
+{
+    return WORD_BITS / (STRIP_VECTORS * packed->weights.bits);
+}
+
+static Value *part_at(Packing *packing, const PackedCodes *packed, const ProductView *view,
+                      NarrowPart part, Index at)
+{
+    Dim column =
+        dim_add(dim_mulc(at.at[STRIP], STRIP_VECTORS * (int64_t)packed->lanes), at.at[COLUMN]);
+    Dim c = part == NARROW_CODE ? at.at[STEP] : dim_mulc(at.at[STEP], packed->weights.block);
+    Index tap = index_delinearize(at.at[TAP], view->taps);
+    Shape inside =
+        SHAPE(dim_sub(dim_addc(view->columns, -1), column), dim_sub(dim_addc(view->depth, -1), c));
+    return narrow_weights_part(packing, &packed->weights, part,
+                               product_weight_index(view, at.at[GROUP], column, tap, c), inside);
+}
+
+static Value *word_at(Packing *packing, const PackedCodes *packed, const ProductView *view,
+                      Index at)
+{
+    Builder *b = &packing->b;
+    int bits = packed->weights.bits;
+    Value *word = NULL;
+    for (int field = 0; field < WORD_BITS / bits; field++) {
+        Index own = at;
+        own.at[STEP] =
+            dim_addc(dim_mulc(at.at[STEP], steps_in_word(packed)), field / STRIP_VECTORS);
+        own.at[COLUMN] = dim_addc(at.at[COLUMN], (int64_t)(field % STRIP_VECTORS) * packed->lanes);
+        Value *code = arith_cast(b, part_at(packing, packed, view, NARROW_CODE, own), ELEM_U32);
+        if (field)
+            code =
+                arith_binary(b, ARITH_SHL, code, arith_int(b, code->type, (int64_t)field * bits));
+        word = word ? arith_binary(b, ARITH_OR, word, code) : code;
+    }
+    return word;
+}
+
+static Value *pack_part(const Emitter *e, const PackedCodes *packed, const ProductView *view,
+                        NarrowPart part)
+{
+    Packing packing;
+    Index at = packing_begin(&packing, e, packed->shapes[part]);
+    Value *element = has_words(packed, part) ? word_at(&packing, packed, view, at)
+                                             : part_at(&packing, packed, view, part, at);
+    return constant_buffer(e->b, packing_data(&packing, element), e->memory);
+}
+
+bool codes_pack(const Scheduled *kernel, const Emitter *e, PackedCodes *packed)
+{
+    Context *ctx = e->b->ctx;
+    ProductView view = product_view(kernel->op);
+    *packed = (PackedCodes){.target = kernel->target, .lanes = sum_type(kernel)->lanes};
+    const NarrowWeights *w = &packed->weights;
+    codes_find(&view, &packed->weights);
+    Dim width = dim_const(ctx, (int64_t)STRIP_VECTORS * packed->lanes);
+    Dim strips = dim_ceil_div(view.columns, width);
+    Dim steps = dim_mulc(dim_ceil_divc(view.depth, ROUND_STEPS), ROUND_STEPS);
+    bool is_integer = has_words(packed, NARROW_CODE);
+    packed->shapes[NARROW_CODE] = SHAPE(view.groups, strips, shape_count(ctx, view.taps),
+                                        is_integer ? dim_divc(steps, steps_in_word(packed)) : steps,
+                                        is_integer ? dim_const(ctx, packed->lanes) : width);
+    packed->shapes[NARROW_ZERO] = packed->shapes[NARROW_SCALE] =
+        SHAPE(view.groups, strips, dim_const(ctx, 1), dim_ceil_divc(view.depth, w->block), width);
+    const bool stored[] = {
+        [NARROW_CODE] = true, [NARROW_ZERO] = w->has_zeros, [NARROW_SCALE] = is_integer};
+    for (NarrowPart part = 0; part < NARROW_PART_COUNT; part++)
+        if (stored[part] && !(packed->buffers[part] = pack_part(e, packed, &view, part)))
+            return false;
+    return true;
+}
+
+static Dim offset_of(const PackedCodes *packed, NarrowPart part, StripPlace at)
+{
+    Context *ctx = at.step->ctx;
+    Dim zero = dim_const(ctx, 0);
+    Index index = SHAPE(at.group, at.strip, at.tap, at.step, zero);
+    if (has_words(packed, part))
+        index.at[STEP] = dim_divc(at.step, steps_in_word(packed));
+    if (part != NARROW_CODE) {
+        index.at[TAP] = zero;
+        index.at[STEP] = dim_divc(at.step, packed->weights.block);
+    }
+    return index_linearize(ctx, index, packed->shapes[part]);
+}
+
+static Value *shift_right(Builder *b, Value *words, Dim bits)
+{
+    if (dim_is(bits, 0))
+        return words;
+    Value *count = arith_cast(b, arith_index(b, bits), ELEM_U32);
+    return arith_binary(b, ARITH_SHR, words, loop_splat(b, count, words->type->lanes));
+}
+
+Value *codes_load(Builder *b, const PackedCodes *packed, StripPlace at)
+{
+    Value *words = loop_load_aligned(b, packed->buffers[NARROW_CODE],
+                                     offset_of(packed, NARROW_CODE, at), packed->lanes);
+    Dim step = dim_modc(at.step, steps_in_word(packed));
+    return shift_right(b, words, dim_mulc(step, (int64_t)STRIP_VECTORS * packed->weights.bits));
+}
+
+Value *codes_load_part(Builder *b, const PackedCodes *packed, NarrowPart part, StripPlace at,
+                       Dim vector)
+{
+    const Type *type = type_vector(b->ctx, ELEM_F32, packed->lanes);
+    if (!packed->buffers[part])
+        return arith_float(b, type, packed->weights.zero);
+    Dim offset = dim_add(offset_of(packed, part, at), dim_mulc(vector, packed->lanes));
+    Value *x = loop_load(b, packed->buffers[part], offset, packed->lanes, NULL);
+    if (value_elem(x) == ELEM_F16 && target_widens_f16(packed->target))
+        return build_value(b, LOOP_WIDEN_F16, type, VALUES(x), NO_ATTRS);
+    return arith_cast(b, value_elem(x) == ELEM_U8 ? arith_cast(b, x, ELEM_I32) : x, ELEM_F32);
+}
+
+void codes_prefetch(Builder *b, const PackedCodes *packed, StripPlace at, int64_t distance,
+                    int level)
+{
+    Value *codes = packed->buffers[NARROW_CODE];
+    int bytes = ROUND_STEPS * STRIP_VECTORS * packed->lanes * packed->weights.bits / 8;
+    Dim start = offset_of(packed, NARROW_CODE, at);
+    for (int line = 0; line < bytes; line += CACHE_LINE)
+        loop_prefetch(b, codes, dim_addc(start, (distance + line) / elem_size(value_elem(codes))),
+                      level);
+}
+
+/* One vector's steps in the round at `at`. */
+static void widen_round(Builder *b, const PackedCodes *packed, StripPlace at, Dim vector,
+                        Value **weights)
+{
+    int bits = packed->weights.bits;
+    bool is_integer = has_words(packed, NARROW_CODE);
+    Value *zero = is_integer ? codes_load_part(b, packed, NARROW_ZERO, at, vector) : NULL;
+    Value *scale = is_integer ? codes_load_part(b, packed, NARROW_SCALE, at, vector) : NULL;
+    for (int s = 0; s < ROUND_STEPS; s++, at.step = dim_addc(at.step, 1)) {
+        if (!is_integer) {
+            weights[s] = codes_load_part(b, packed, NARROW_CODE, at, vector);
+            continue;
+        }
+        Value *code = shift_right(b, codes_load(b, packed, at), dim_mulc(vector, bits));
+        code = arith_binary(b, ARITH_AND, code, arith_int(b, code->type, (1 << bits) - 1));
+        code = arith_cast(b, arith_bitcast(b, code, ELEM_I32), ELEM_F32);
+        weights[s] = arith_binary(b, ARITH_MUL, arith_binary(b, ARITH_SUB, code, zero), scale);
+    }
+}
+
+void codes_widen(Builder *b, const PackedCodes *packed, StripPlace at, Dim steps, int vectors,
+                 Value *buffer)
+{
+    enum { PREFETCH_BYTES = 8 << 10 };
+    Dim first_vector = dim_mulc(at.strip, vectors);
+    Dim last_strip = dim_addc(packed->shapes[NARROW_CODE].at[STRIP], -1);
+    Loop rounds = for_begin(b, dim_ceil_divc(steps, ROUND_STEPS), NO_VALUES);
+    Dim done = dim_mulc(rounds.index, ROUND_STEPS);
+    at.step = dim_add(at.step, done);
+    for (int v = 0; v < vectors; v++) {
+        Dim number = dim_addc(first_vector, v);
+        at.strip = dim_min(dim_divc(number, STRIP_VECTORS), last_strip);
+        if (v % STRIP_VECTORS == 0)
+            codes_prefetch(b, packed, at, PREFETCH_BYTES, 2);
+        Value *weights[ROUND_STEPS];
+        widen_round(b, packed, at, dim_modc(number, STRIP_VECTORS), weights);
+        for (int s = 0; s < ROUND_STEPS; s++) {
+            Dim place = dim_addc(dim_mulc(dim_addc(done, s), vectors), v);
+            loop_store(b, weights[s], buffer, dim_mulc(place, packed->lanes), NULL);
+        }
+    }
+    for_end(b, rounds, NO_VALUES);
+}
