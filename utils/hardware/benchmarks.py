@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import networks
+import quantized
 import torch
 from kit import Aim
 from torch import Tensor, nn
@@ -103,6 +104,20 @@ def linear(size: int) -> Problem:
     return nn.Linear(size, size, bias=False), [torch.randn(size, size)]
 
 
+def byte_linear(size: int) -> Problem:
+    return quantized.ByteLinear(size), [torch.randint(-128, 128, (size, size), dtype=torch.int8)]
+
+
+def narrow_linear(rows: int, size: int) -> Problem:
+    return quantized.NarrowLinear(size), [torch.randn(rows, size)]
+
+
+def narrow(rows: int) -> Benchmark:
+    """Its sizes are attributes in the graph, so that is traced at each."""
+    sizes = partial(narrow_linear, rows, 8192), partial(narrow_linear, rows, 128)
+    return Benchmark(*sizes, is_kernel=False, precision="tf32", aim=None)
+
+
 def matmul(size: int) -> Problem:
     return Apply(torch.matmul), [torch.randn(size, size), torch.randn(size, size)]
 
@@ -162,6 +177,9 @@ BENCHMARKS = {
     "attention-f16": kernel(attention, [8, 12, 1024, 64], [1, 2, 80, 64]),
     "convolution-f16": kernel(convolution, [64, 128, 56], [2, 32, 9]),
     "layer-norm-f16": kernel(layer_norm, [65536, 768], [20, 768]),
+    "linear-4096-int8": kernel(byte_linear, [4096], [128], "f32"),
+    "decode-1-int4-tf32": narrow(1),
+    "decode-32-int4-tf32": narrow(32),
     "minilm-f16": network(partial(bert, 6, 384, 12, 30522, 128), partial(bert, 1, 64, 2, 100, 16)),
     "mobilenet-v2-f16": network(partial(mobilenet, 7, 1280, 224), partial(mobilenet, 2, 64, 32)),
 }

@@ -129,13 +129,15 @@ def mobilenet(stages: Sequence[tuple[int, int, int, int]], features: int) -> nn.
 
 def stored_tensors(module: nn.Module) -> dict[str, Tensor]:
     """The weights that inference reads, which leaves out BatchNorm's counts of batches."""
-    return {name: t for name, t in module.state_dict().items() if t.is_floating_point()}
+    return {name: t for name, t in module.state_dict().items() if t.dtype != torch.int64}
 
 
 def seed_weights(module: nn.Module) -> None:
     """Fills a module so that its activations stay near 1, and its output depends on its input."""
     generator = torch.Generator().manual_seed(0)
     for name, tensor in stored_tensors(module).items():
+        if not tensor.is_floating_point():
+            continue
         if tensor.ndim > 1:
             gain = 1.5 if tensor.ndim == 4 else 1  # most convolutions lose half to a rectifier
             tensor.normal_(0, (gain / tensor[0].numel()) ** 0.5, generator=generator)
