@@ -14,8 +14,8 @@ OpList users_of(const Value *value, Arena *arena);
 bool inlining_stays_small(const Op *producer, const Op *load);
 
 /* Inlines `producer` at each of the loads, cleans up after that, and erases it if it is now dead.
- */
-void fuse_into(PassContext *pass, Op *producer, OpList loads);
+ * `name` is the pass's, for remarks. */
+void fuse_into(PassContext *pass, const char *name, Op *producer, OpList loads);
 
 /* Fuses a generate that computes nothing into those of its readers where that pays. */
 void fuse_movement(PassContext *pass, Op *generate);

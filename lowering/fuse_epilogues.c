@@ -10,6 +10,7 @@
 #include "lowering/passes.h"
 
 #include "ir/cleanup.h"
+#include "ir/remark.h"
 #include "ir/steps.h"
 
 enum { MOST_MEMBERS = 32, MOST_EPILOGUE_WORK = 120, MOST_INDEX_WEIGHT = 60 };
@@ -103,11 +104,13 @@ static bool correspond(const Chain *chain, const Op *load, const Member *source,
     return weight <= MOST_INDEX_WEIGHT;
 }
 
-static bool try_to_join(Chain *chain, Op *reader)
+/* NULL if it has joined, and otherwise why not. */
+static const char *try_to_join(Chain *chain, Op *reader)
 {
-    if (!op_is(reader, TILE_GENERATE) || !is_open_kernel(reader) ||
-        op_count_nested(reader, TILE_REDUCE))
-        return false;
+    if (!op_is(reader, TILE_GENERATE) || !is_open_kernel(reader))
+        return "it is a kernel of its own";
+    if (op_count_nested(reader, TILE_REDUCE))
+        return "it reduces over many elements";
     Member joined = {.op = reader};
     bool placed = false;
     FOR_NESTED_OPS(load, reader) {
@@ -116,15 +119,15 @@ static bool try_to_join(Chain *chain, Op *reader)
             continue;
         const Member *source = &chain->members[m];
         if (op_parent(load) != reader)
-            return false;
+            return "it reads the result inside a branch";
         if (placed ? !shape_provably_equal(
                          substitute(chain, op_index(load, "at"), reader, joined.own), source->own)
                    : !correspond(chain, load, source, &joined))
-            return false;
+            return "it does not read each element exactly once";
         placed = true;
     }
     chain->members[chain->count++] = joined;
-    return true;
+    return NULL;
 }
 
 static int position_of(const Chain *chain, const Op *op)
@@ -147,21 +150,43 @@ static Op *first_outside_reader(const Chain *chain, int count)
     return first;
 }
 
+/* Says why the first work that was left out of `length` members is so. `stop` could not join, for
+ * the reason `why`. That an anchor or an output ends a chain needs no saying. */
+static void remark_on_end(const Chain *chain, int length, const Op *stop, const char *why)
+{
+    const Op *anchor = chain->members[0].op, *left = NULL;
+    for (int m = chain->count - 1; m >= length; m--)
+        left = region_only_moves(&chain->members[m].op->regions[0]) ? left : chain->members[m].op;
+    if (left && left != stop) {
+        why = op_is(stop, BUILTIN_RETURN)
+                  ? "a result before it is also an output"
+                  : arena_printf(chain->pass->scratch, "a result before it has a second user, %s",
+                                 op_place(stop));
+    } else if (!op_is(left = stop, TILE_GENERATE) || region_only_moves(&stop->regions[0])) {
+        return;
+    }
+    remark_at(anchor->ctx, REMARK_MISSED, pass_fuse_epilogues.name,
+              loc_merge(&anchor->ctx->arena, left->loc, anchor->loc),
+              "%s not fused into the epilogue of %s: %s", op_place(left), op_place(anchor), why);
+}
+
 /* Grows the chain as far as it goes, then cuts it back to the last place where it could end. */
 static void grow(Chain *chain)
 {
+    static const char too_long[] = "the epilogue would grow too long";
     int length = 1, work = region_work(kernel_result_region(chain->members[0].op));
-    while (chain->count < MOST_MEMBERS) {
-        Op *reader = first_outside_reader(chain, chain->count);
-        if (!reader || !try_to_join(chain, reader))
-            break;
-        work += region_work(&reader->regions[0]);
-        if (work > MOST_EPILOGUE_WORK)
-            break;
-        if (!first_outside_reader(chain, chain->count - 1) &&
+    const char *why = NULL;
+    Op *reader = NULL;
+    while (!why && (reader = first_outside_reader(chain, chain->count))) {
+        why = chain->count == MOST_MEMBERS ? too_long : try_to_join(chain, reader);
+        if (!why && (work += region_work(&reader->regions[0])) > MOST_EPILOGUE_WORK)
+            why = too_long;
+        if (!why && !first_outside_reader(chain, chain->count - 1) &&
             !region_only_moves(&reader->regions[0]))
             length = chain->count;
     }
+    if (why && remark_wanted(chain->pass->ctx, REMARK_MISSED, pass_fuse_epilogues.name))
+        remark_on_end(chain, length, reader, why);
     chain->count = length;
 }
 
@@ -231,6 +256,10 @@ static bool run(PassContext *pass, Op *func)
         if (chain.count == 1 || !change_allowed(pass, anchor))
             continue;
         Op *last = chain.members[chain.count - 1].op;
+        for (int m = 1; m < chain.count; m++)
+            REMARK(REMARK_DONE, pass_fuse_epilogues.name, chain.members[m].op,
+                   "%s fused into the epilogue of %s", op_place(chain.members[m].op),
+                   op_place(anchor));
         absorb(&chain);
         map_put(&positions, anchor, map_get(&positions, last));
         fuse_movement(pass, last);

@@ -7,6 +7,7 @@
 #include "lowering/fuse.h"
 #include "lowering/passes.h"
 
+#include "ir/remark.h"
 #include "ir/steps.h"
 #include "lowering/cpu/cpu.h"
 #include "lowering/cpu/lines.h"
@@ -70,15 +71,35 @@ static bool chain_has_room(const Op *kernel, Window window)
     return bytes <= MOST_RING_BYTES && kernels <= MOST_CHAINED && overlaps <= 1;
 }
 
+/* Why `op` cannot pass its lines to `reader`, or NULL. */
+static const char *obstacle(PassContext *pass, Op *op, const ScheduleKind *kind, Op *reader,
+                            Window *window)
+{
+    if (!reader)
+        return "its image has several readers, or is an output";
+    const ScheduleKind *next = kind_by_lines(pass, reader);
+    if (!next)
+        return "its reader cannot run a line at a time, or has too many weights";
+    if (kind == &cpu_product && next == &cpu_product)
+        return "two products gain nothing by it";
+    if (chained_before(reader))
+        return "its reader is in another chain";
+    if (!reads_in_place(reader, next) || !find_window(reader, op_result(op), window))
+        return "its reader needs the whole image";
+    return chain_has_room(op, *window) ? NULL : "the chain would outgrow the cache";
+}
+
 static bool chain_to_reader(PassContext *pass, Op *op, const ScheduleKind *kind)
 {
     Op *reader = only_reader(op_result(op));
-    const ScheduleKind *next = reader ? kind_by_lines(pass, reader) : NULL;
-    Window window;
-    if (!next || (kind == &cpu_product && next == &cpu_product) || chained_before(reader) ||
-        !reads_in_place(reader, next) || !find_window(reader, op_result(op), &window) ||
-        !chain_has_room(op, window) || !change_allowed(pass, op))
+    Window window = {0};
+    const char *why = obstacle(pass, op, kind, reader, &window), *name = pass_fuse_lines.name;
+    if (why)
+        REMARK(REMARK_MISSED, name, op, "the image of %s is stored: %s", op_place(op), why);
+    if (why || !change_allowed(pass, op))
         return false;
+    REMARK(REMARK_DONE, name, op, "%s is chained to %s, line by line", op_place(op),
+           op_place(reader));
     op_set_attr(op, "ring", attr_int(pass->ctx, window.count));
     return true;
 }

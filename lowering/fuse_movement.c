@@ -5,6 +5,7 @@
 #include "lowering/passes.h"
 
 #include "ir/cleanup.h"
+#include "ir/remark.h"
 #include "ir/steps.h"
 
 enum { MOST_WORK = 400, MOST_INDEX_GROWTH = 800, MOST_BRANCHES = 16 };
@@ -39,7 +40,7 @@ bool inlining_stays_small(const Op *producer, const Op *load)
            heaviest_index(producer) * heaviest_index(load) <= MOST_INDEX_GROWTH;
 }
 
-void fuse_into(PassContext *pass, Op *producer, OpList loads)
+void fuse_into(PassContext *pass, const char *name, Op *producer, OpList loads)
 {
     if (loads.count && !change_allowed(pass, producer))
         return;
@@ -48,6 +49,9 @@ void fuse_into(PassContext *pass, Op *producer, OpList loads)
         Op *consumer = enclosing_kernel(loads.at[i]);
         if (!consumers.count || consumers.at[consumers.count - 1] != consumer)
             VEC_PUSH(pass->scratch, &consumers, consumer);
+        if (producer->loc && producer->loc != consumer->loc)
+            REMARK(REMARK_DONE, name, producer, "%s fused into %s", op_place(producer),
+                   op_place(consumer));
         inline_load(&pass->module->arena, loads.at[i]);
     }
     for (int i = 0; i < consumers.count; i++)
@@ -77,19 +81,37 @@ static bool interleaves(const Op *generate)
     return false;
 }
 
+/* Why the reader cannot take the movement, or NULL. */
+static const char *obstacle(const Op *generate, const Op *user, int branches, bool alternates)
+{
+    if (!is_open_kernel(enclosing_kernel(user)))
+        return "its result has to be stored";
+    if (!inlining_stays_small(generate, user))
+        return "the reader's indices would grow too intricate";
+    if (branches && !takes_branches(user))
+        return "it branches, and the reader is a product or has many branches already";
+    return alternates && op_is(op_parent(user), TILE_IF) ? "it interleaves, and the reader branches"
+                                                         : NULL;
+}
+
 void fuse_movement(PassContext *pass, Op *generate)
 {
+    const char *name = pass_fuse_movement.name;
     int branches = op_count_nested(generate, TILE_IF);
     bool alternates = interleaves(generate);
     OpList users = users_of(op_result(generate), pass->scratch), loads = {0};
     for (int i = 0; i < users.count; i++) {
         Op *user = users.at[i];
-        if (is_open_kernel(enclosing_kernel(user)) && inlining_stays_small(generate, user) &&
-            (!branches || takes_branches(user)) && !(alternates && op_is(op_parent(user), TILE_IF)))
+        const char *why = branches > MOST_BRANCHES ? "it has too many branches"
+                                                   : obstacle(generate, user, branches, alternates);
+        if (!why)
             VEC_PUSH(pass->scratch, &loads, user);
+        else if (generate->loc && op_is(user, TILE_LOAD))
+            REMARK(REMARK_MISSED, name, generate, "%s not fused into %s: %s", op_place(generate),
+                   op_place(enclosing_kernel(user)), why);
     }
-    if (!branches || (loads.count == users.count && branches <= MOST_BRANCHES))
-        fuse_into(pass, generate, loads);
+    if (!branches || loads.count == users.count)
+        fuse_into(pass, name, generate, loads);
 }
 
 static bool run(PassContext *pass, Op *func)

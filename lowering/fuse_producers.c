@@ -8,6 +8,7 @@
 #include "lowering/passes.h"
 
 #include "ir/cleanup.h"
+#include "ir/remark.h"
 
 enum {
     FREE_WORK = 3,     /* no dearer than loading a stored value, so it can be repeated anywhere */
@@ -52,35 +53,48 @@ static bool is_evaluated_once(const Op *producer, const Op *load, Arena *scratch
                                 shape_count(load->ctx, value_shape(op_result(producer))));
 }
 
-static bool can_take(const Op *producer, const Op *load)
+/* Why the reader cannot take the producer, or NULL. */
+static const char *refusal(const Op *producer, const Op *load)
 {
     const Op *consumer = enclosing_kernel(load);
-    return is_open_kernel(consumer) && inlining_stays_small(producer, load) &&
-           is_read_once(consumer, kernel_region_number(consumer, load));
+    if (!is_open_kernel(consumer))
+        return "its result has to be stored";
+    if (!inlining_stays_small(producer, load))
+        return "the kernel would grow too large";
+    return is_read_once(consumer, kernel_region_number(consumer, load))
+               ? NULL
+               : "that reads each element many times, and would compute it each time";
 }
 
-static bool pays(const Op *producer, OpList loads, Arena *scratch)
+/* Why fusing would not pay, or NULL. `*culprit` is then the load that shows it. */
+static const char *obstacle(const Op *producer, OpList loads, Arena *scratch, const Op **culprit)
 {
     bool reduces = op_count_nested(producer, TILE_REDUCE);
     int work = region_work(&producer->regions[0]);
     bool one_reader = true, once = true, in_attention = false;
     for (int i = 0; i < loads.count; i++) {
-        if (!can_take(producer, loads.at[i]))
-            return false;
+        const char *why = refusal(producer, *culprit = loads.at[i]);
+        if (why)
+            return why;
         one_reader &= enclosing_kernel(loads.at[i]) == enclosing_kernel(loads.at[0]);
         in_attention |= op_is(enclosing_kernel(loads.at[i]), TILE_ATTENTION);
         once = once && is_evaluated_once(producer, loads.at[i], scratch);
     }
+    const char *repeats = one_reader ? "its work would be repeated there"
+                                     : "it has other readers, and each would repeat its work";
     if (reduces) {
         Map depths = {.arena = scratch};
-        bool flat = reduction_depth(producer, &depths) == kernel_loops(producer).rank;
-        return flat && once && loads.count == 1;
+        if (reduction_depth(producer, &depths) != kernel_loops(producer).rank)
+            return "it reduces once for each row, and would then do so for each element";
+        return once && loads.count == 1 ? NULL : repeats;
     }
     if (once && one_reader && work * (loads.count - 1) <= REPEATED_WORK)
-        return true;
+        return NULL;
     /* Cheap work on one value, but not if it would then drag its own producer to many readers. */
     int sources = op_count_nested(producer, TILE_LOAD);
-    return work <= FREE_WORK && (sources == 0 || (sources == 1 && one_reader && !in_attention));
+    bool is_free =
+        work <= FREE_WORK && (sources == 0 || (sources == 1 && one_reader && !in_attention));
+    return is_free ? NULL : repeats;
 }
 
 static bool run(PassContext *pass, Op *func)
@@ -90,8 +104,13 @@ static bool run(PassContext *pass, Op *func)
             continue;
         OpList loads = users_of(op_result(op), pass->scratch);
         Arena scratch = {0};
-        if (pays(op, loads, &scratch))
-            fuse_into(pass, op, loads);
+        const Op *load = NULL;
+        const char *why = obstacle(op, loads, &scratch, &load), *name = pass_fuse_producers.name;
+        if (!why)
+            fuse_into(pass, name, op, loads);
+        else if (op->loc && op_is(load, TILE_LOAD))
+            REMARK(REMARK_MISSED, name, op, "%s not fused into %s: %s", op_place(op),
+                   op_place(enclosing_kernel(load)), why);
         arena_release(&scratch);
     }
     remove_dead_code(func);

@@ -4,6 +4,7 @@
 
 #include "ir/cleanup.h"
 #include "ir/defined_sizes.h"
+#include "ir/remark.h"
 #include "ir/steps.h"
 #include "lowering/passes.h"
 
@@ -136,8 +137,14 @@ static void try_joining(PassContext *pass, Op *concat)
         if (load && can_move_into(pieces[i], op_result(concat)->type, &load->operands[0]))
             saved += (double)dim_estimate(shape_count(pass->ctx, value_shape(pieces[i])));
     }
+    if (saved < LEAST_SAVED)
+        REMARK(REMARK_MISSED, pass_join_in_place.name, concat,
+               "%s is copied: only %.0f of its elements could be written in place",
+               op_place(concat), saved);
     if (saved < LEAST_SAVED || !change_allowed(pass, concat))
         return;
+    REMARK(REMARK_DONE, pass_join_in_place.name, concat, "the pieces of %s are written in place",
+           op_place(concat));
     Builder b = pass_builder(pass, concat);
     for (int i = 0; i < cuts.count; i++)
         pieces[i] = pieces[i] ? pieces[i] : build_piece(&b, &cuts, i, concat);

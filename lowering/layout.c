@@ -3,6 +3,7 @@
  * ends. */
 #include "lowering/layout.h"
 
+#include "ir/remark.h"
 #include "ir/steps.h"
 #include "lowering/passes.h"
 
@@ -71,19 +72,33 @@ void layout_follow_source(Op *generate)
     value_set_layout(op_result(generate), layout);
 }
 
+void remark_layout(const char *name, const Op *op, const Type *before, const char *why)
+{
+    const Type *type = op_result(op)->type;
+    if (type != before)
+        REMARK(REMARK_DONE, name, op, "%s is stored as %s, %s", value_place(op_result(op)),
+               type_string(op->ctx, type), why);
+}
+
 static bool run(PassContext *pass, Op *func)
 {
     FOR_OPS(op, &func->regions[0]) {
         if (!is_open_kernel(op))
             continue;
         Value *result = op_result(op);
+        const Type *before = result->type;
         int rank = value_rank(result);
         const Op *source = op_is(op, TILE_GENERATE) ? largest_load(op) : NULL;
+        bool could_follow = source && !type_is_row_major(op_operand(source, 0)->type);
         if (op_is(op, TILE_CONV) && change_allowed(pass, op))
             value_set_layout(result, layout_with_innermost(layout_row_major(rank), rank, 1));
-        else if (source && !type_is_row_major(op_operand(source, 0)->type) &&
-                 !is_returned(result) && change_allowed(pass, op))
+        else if (could_follow && is_returned(result))
+            REMARK(REMARK_MISSED, pass_channels_last.name, op,
+                   "%s reorders its operand: an output must be row-major", op_place(op));
+        else if (could_follow && change_allowed(pass, op))
             layout_follow_source(op);
+        remark_layout(pass_channels_last.name, op, before,
+                      source ? "like its largest operand" : "so that a vector holds channels");
     }
     return true;
 }

@@ -95,6 +95,7 @@ static bool run(PassContext *pass, Op *func)
             !has_only_open_readers(op_result(op)))
             continue;
         Value *value = op_result(op);
+        const Type *before = value->type;
         if (op_is(op, TILE_CONTRACT) || op_is(op, TILE_ATTENTION)) {
             if (change_allowed(pass, op))
                 order_outer_axes(value);
@@ -105,6 +106,7 @@ static bool run(PassContext *pass, Op *func)
                 value_set_layout(
                     value, layout_with_innermost(value->type->layout, value_rank(value), axis));
         }
+        remark_layout(pass_layout_for_readers.name, op, before, "which is how it is read");
     }
     return true;
 }

@@ -8,6 +8,7 @@
 
 #include "dialects/graph/widening.h"
 #include "ir/cleanup.h"
+#include "ir/remark.h"
 #include "ir/steps.h"
 
 enum { MOST_MERGED = 16, FEW_ROWS = 8, LONGEST_ACTIVATION = 6 };
@@ -159,19 +160,45 @@ static bool suits_file(const Projection *projection)
            value_has_one_use(projection->weights) && is_only_moved(projection->result);
 }
 
+static void remark_on_group(const char *name, const Group *group)
+{
+    for (int i = 1; i < group->count; i++)
+        REMARK(REMARK_DONE, name, group->at[i].product, "%s merged with %s, which has its input",
+               op_place(group->at[i].product), op_place(group->at[0].product));
+}
+
+static void remark_on_loner(const char *name, const Op *product, bool for_file)
+{
+    const Op *sibling = NULL;
+    FOR_USES(use, op_operand(product, 0))
+        if (use->user != product && find_projection(use->user, &(Projection){0}) &&
+            use == use->user->operands)
+            sibling = use->user;
+    if (sibling)
+        REMARK(REMARK_MISSED, name, product, "%s not merged with %s: %s", op_place(product),
+               op_place(sibling),
+               for_file ? "it has a bias, an activation or shared weights"
+                        : "the work after it could then not be its epilogue");
+}
+
 static bool merge_all(PassContext *pass, Op *func, bool for_file)
 {
     Map by_input = {.arena = pass->scratch}, gated = {.arena = pass->scratch};
+    const char *name = (for_file ? &pass_merge_plain_products : &pass_merge_products)->name;
     VEC(Group *) groups = {0};
     FOR_OPS(op, &func->regions[0])
         if (!for_file)
             note_gated(op, &gated);
     FOR_OPS(op, &func->regions[0]) {
         Projection projection;
-        if (!find_projection(op, &projection) ||
-            !(for_file ? suits_file(&projection)
-                       : is_only_moved(projection.result) || map_get(&gated, op)))
+        if (!find_projection(op, &projection))
             continue;
+        if (!(for_file ? suits_file(&projection)
+                       : is_only_moved(projection.result) || map_get(&gated, op))) {
+            if (remark_wanted(pass->ctx, REMARK_MISSED, name))
+                remark_on_loner(name, op, for_file);
+            continue;
+        }
         Group *latest = map_get(&by_input, op_operand(op, 0)), *group = latest;
         while (group && !stored_alike(group->at[0].weights, projection.weights))
             group = group->other;
@@ -183,10 +210,13 @@ static bool merge_all(PassContext *pass, Op *func, bool for_file)
         }
         group->at[group->count++] = projection;
     }
-    for (int i = 0; i < groups.count; i++)
-        if (groups.at[i]->count > 1 && change_allowed(pass, groups.at[i]->at[0].product) &&
-            !merge(pass, groups.at[i]))
+    for (int i = 0; i < groups.count; i++) {
+        if (groups.at[i]->count == 1 || !change_allowed(pass, groups.at[i]->at[0].product))
+            continue;
+        remark_on_group(name, groups.at[i]);
+        if (!merge(pass, groups.at[i]))
             return false;
+    }
     remove_dead_code(func);
     return true;
 }

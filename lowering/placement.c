@@ -3,6 +3,7 @@
 #include "lowering/placement.h"
 
 #include "dialects/loop/flow.h"
+#include "ir/remark.h"
 #include "lowering/schedule.h"
 
 /* What a tensor is computed from. Later ones prevail. */
@@ -120,6 +121,28 @@ static const char *cause_of(const Island *island)
                         op_is(island->cause, TILE_CONTRACT) ? "matrix product"
                                                             : island->cause->def->name,
                         elem_name(obstacle(island->cause)));
+}
+
+void remark_placement(const char *name, const Op *func, const Target *target)
+{
+    bool has_gpu = target->arch == ARCH_NVPTX;
+    FOR_OPS(op, &func->regions[0]) {
+        const ScheduleKind *kind = schedule_kind(op);
+        if (kind && kind != &schedule_view && (kind->on_gpu || !has_gpu))
+            REMARK(REMARK_DONE, name, op, "%s runs on the %s with the schedule `%s`", op_place(op),
+                   has_gpu ? "GPU" : "CPU", kind->name);
+    }
+    for (Island island = {0}; has_gpu && next_island(func, &island);) {
+        for (const Op *op = island.first; op != island.last->next; op = op->next) {
+            bool is_bound = op_is(op, FLOW_DECODE_IMAGE) || (is_kernel(op) && obstacle(op));
+            if (is_bound || (!island.cause && op == island.first))
+                REMARK(REMARK_MISSED, name, op, "%s runs on the CPU: %s", op_place(op),
+                       cause_of(&(Island){.cause = is_bound ? op : NULL}));
+            else if (is_kernel(op) && schedule_kind(op) != &schedule_view)
+                REMARK(REMARK_MISSED, name, op, "%s runs on the CPU, beside %s, to save a copy",
+                       op_place(op), op_place(island.cause ? island.cause : island.first));
+        }
+    }
 }
 
 bool check_islands(PassContext *pass, const Op *func)

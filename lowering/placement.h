@@ -18,6 +18,8 @@ bool belongs_on_gpu(Placement *placement, const Op *kernel);
 /* The memory in which a stored tensor or an input is made, once every kernel has its schedule. */
 Memory home_of(Value *tensor, const Target *target);
 
+/* Says for the pass `name` where each kernel runs, and why if that is not on the target. */
+void remark_placement(const char *name, const Op *func, const Target *target);
 /* Warns of each island, or with -fno-fallback reports an error and returns false. */
 bool check_islands(PassContext *pass, const Op *func);
 /* Appends each island with its cause and its copies. */

@@ -272,7 +272,10 @@ bool schedule_function(PassContext *pass, Op *func)
 
 static bool run(PassContext *pass, Op *func)
 {
-    return schedule_function(pass, func) && check_islands(pass, func);
+    if (!schedule_function(pass, func))
+        return false;
+    remark_placement(pass_schedule.name, func, module_target(pass->module));
+    return check_islands(pass, func);
 }
 
 const Pass pass_schedule = {"schedule", "Choose where and how each kernel runs", AT_TILE,

@@ -25,7 +25,7 @@ extern const Pass pass_outline_control;
 /* Replaces the operators that are not ONNX's own by those that define them. */
 extern const Pass pass_standardize;
 /* The same for those that it left to the loaded rules, and those that such rules brought in. */
-bool open_loaded_operators(PassContext *pass, Op *func);
+extern const Pass pass_open_loaded;
 /* Replaces every operator by its definition. */
 extern const Pass pass_graph_to_tile;
 

@@ -57,7 +57,7 @@ static bool run(PassContext *pass, Op *func)
     return standardize_region(pass, &func->regions[0], no_rule_awaits);
 }
 
-bool open_loaded_operators(PassContext *pass, Op *func)
+static bool run_for_loaded(PassContext *pass, Op *func)
 {
     return standardize_region(pass, &func->regions[0], concerns_loaded_rules);
 }
@@ -65,3 +65,6 @@ bool open_loaded_operators(PassContext *pass, Op *func)
 const Pass pass_standardize = {"standardize",
                                "Replace ONNX Runtime's operators by the ones that define them",
                                AT_GRAPH, .run = run};
+const Pass pass_open_loaded = {"open-loaded",
+                               "Open up the composite operators that loaded rules match or build",
+                               AT_GRAPH, .run = run_for_loaded};

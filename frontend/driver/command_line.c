@@ -6,6 +6,7 @@
 #include "common/staged_file.h"
 #include "frontend/driver/files.h"
 #include "frontend/driver/pipeline.h"
+#include "frontend/driver/remarks.h"
 #include "frontend/driver/weights.h"
 #include "frontend/onnx/opsets.h"
 #include "runtime/cli/flags.h"
@@ -47,6 +48,8 @@ typedef enum Flag {
     FLAG_PRINT_LOCATIONS,
     FLAG_TIME_PASSES,
     FLAG_STATS,
+    FLAG_RPASS,
+    FLAG_RPASS_MISSED,
     FLAG_VERIFY_EACH,
     FLAG_VERIFY_DIAGNOSTICS,
     FLAG_SPLIT_INPUT_FILE,
@@ -105,7 +108,9 @@ static const CliFlag flags[] = {
     [FLAG_PRINT_AFTER_ALL] = {"print-after-all", .help = "Print the IR after every pass"},
     [FLAG_PRINT_LOCATIONS] = {"print-locations", .help = "Print each operation's location"},
     [FLAG_TIME_PASSES] = {"time-passes", .help = "Print how long each pass took"},
-    [FLAG_STATS] = {"stats", .help = "Print how each pass changed the counts of operations"},
+    [FLAG_STATS] = {"stats", .help = "Count what each pass changed, and the rules that it applied"},
+    [FLAG_RPASS] = {"Rpass", "REGEX", "Say what these rules and passes did, or all", true},
+    [FLAG_RPASS_MISSED] = {"Rpass-missed", "REGEX", "Say where they nearly did, and why not", true},
     [FLAG_VERIFY_EACH] = {"verify-each", .help = "Verify the IR after every pass"},
     [FLAG_VERIFY_DIAGNOSTICS] = {"verify-diagnostics",
                                  .help = "Compare diagnostics with `expected-error` comments"},
@@ -411,6 +416,11 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     case FLAG_PRINT_LOCATIONS: options->print_locations = true; break;
     case FLAG_TIME_PASSES: options->time_passes = true; break;
     case FLAG_STATS: options->stats = true; break;
+    case FLAG_RPASS:
+    case FLAG_RPASS_MISSED:
+        value = value ? value : "";
+        *(flag == FLAG_RPASS ? &options->done_remarks : &options->missed_remarks) = value;
+        return remarks_check_pattern(flags[flag].name, value, r->error);
     case FLAG_VERIFY_EACH: options->verify_each = true; break;
     case FLAG_VERIFY_DIAGNOSTICS: r->line->verify_diagnostics = true; break;
     case FLAG_SPLIT_INPUT_FILE: r->line->split_input = true; break;

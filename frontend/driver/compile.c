@@ -10,6 +10,7 @@
 #include "frontend/driver/memory.h"
 #include "frontend/driver/monitor.h"
 #include "frontend/driver/pipeline.h"
+#include "frontend/driver/remarks.h"
 #include "frontend/driver/report.h"
 #include "frontend/driver/specialize.h"
 #include "frontend/driver/trial.h"
@@ -129,18 +130,21 @@ static bool run_passes(Compilation *c, PassList passes)
     const CompileOptions *options = c->options;
     PassManager manager = {options->pass, options->verify_each, monitor_before_pass,
                            monitor_after_pass, &c->monitor};
-    for (int i = 0; i < passes.count; i++) {
+    Remarks *remarks = remarks_begin(c->module, options, passes, c->arena);
+    bool fine = true;
+    for (int i = 0; fine && i < passes.count; i++) {
         const Pass *pass = passes.at[i];
         if (pass->lowers && options->report)
             report_level(&c->report, c->module);
-        if (!pass_manager_run(&manager, pass, c->module))
-            return false;
-        if (pass->lowers && !choose_target(c->module, c->target))
-            return false;
+        fine = pass_manager_run(&manager, pass, c->module) &&
+               (!pass->lowers || choose_target(c->module, c->target));
+        if (fine)
+            remarks_after_pass(remarks, i);
     }
-    if (options->report)
+    remarks_end(remarks);
+    if (fine && options->report)
         report_level(&c->report, c->module);
-    return true;
+    return fine;
 }
 
 static bool write_file(const Compilation *c, const char *path, const Text *text)

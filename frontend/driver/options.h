@@ -57,6 +57,7 @@ typedef struct CompileOptions {
     bool has_passes; /* then `passes` run in place of the pipeline */
     PassList passes, print_before, print_after;
     bool print_after_all, print_locations, verify_each, time_passes, stats, report;
+    const char *done_remarks, *missed_remarks; /* patterns for the names to print, or NULL */
 
     FILE *out;          /* for the product and the report */
     FILE *log;          /* for what shows the passes at work */

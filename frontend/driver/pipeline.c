@@ -34,6 +34,7 @@ static const Step steps[] = {
     {&pass_canonicalize, 1},
     {&pass_raise, 2},
     {&pass_prepare_engine, 1},
+    {&pass_open_loaded, 1},
     {&pass_narrow_weights, 0},
     {&pass_merge_products, 2},
     {&pass_fold_constants, 1},

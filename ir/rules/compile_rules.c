@@ -1,5 +1,6 @@
 /* Turns files of rules into one table. */
 #include "ir/rules/compile.h"
+#include "ir/rules/match.h"
 #include "ir/rules/resolve.h"
 #include "ir/rules/sample.h"
 
@@ -11,25 +12,6 @@ const char *rule_set_name(RuleSet set)
 const char *fidelity_name(Fidelity fidelity)
 {
     return (const char *[]){"exact", "rounding", "approx"}[fidelity];
-}
-
-static bool has_op_at_root(const Expr *pattern)
-{
-    switch (pattern->kind) {
-    case EXPR_OP:
-    case EXPR_PRODUCT: return true;
-    case EXPR_BIND:
-    case EXPR_WITH:
-    case EXPR_GUARDED:
-    case EXPR_ONCE: return has_op_at_root(pattern->at);
-    case EXPR_RESULT: return pattern->id == 0 && has_op_at_root(pattern->at);
-    case EXPR_ALTERNATIVES:
-        for (int i = 0; i < pattern->count; i++)
-            if (!has_op_at_root(&pattern->at[i]))
-                return false;
-        return true;
-    default: return false;
-    }
 }
 
 static bool resolve_sample(Resolver *r, const Expr *in, Expr *out)
@@ -107,7 +89,7 @@ static bool add_rule(const SourceFile *file, const OpTable *ops, const RuleSynta
     if (other)
         return source_error(file, rule.place, "there is already a rule '%s', on line %d of %s",
                             rule.name, other->name.place.line, other->name.place.path);
-    if (!has_op_at_root(rule.pattern))
+    if (!pattern_has_root(rule.pattern, NULL))
         return source_error(file, rule.place,
                             "the pattern of '%s' must have an operation's first result at its root",
                             rule.name);

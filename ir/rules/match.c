@@ -1,15 +1,12 @@
 /* A backtracking matcher. Each function matches one part of a pattern and then goes on to `next`,
  * the chain of all that remains to be done, so it returns true only if the whole match was
  * accepted. A choice is then just a loop, and whatever fails later, be it a guard or the
- * replacement, comes back to try the next turn. */
+ * replacement, comes back to try the next turn.
+ *
+ * To explain a miss, the same matcher notes a failed condition as a fault and goes on. */
 #include "ir/rules/match.h"
 
 #include <math.h>
-
-typedef struct Subject {
-    Datum datum;
-    const Op *user; /* whose operand it is, or NULL */
-} Subject;
 
 typedef struct Goal Goal;
 
@@ -19,7 +16,7 @@ struct Goal {
     const Expr *pattern;
     int child; /* the first of the pattern's children that remains */
     union {
-        const Attr *list;
+        Subject list;
         struct {
             const Op *op;
             Values operands; /* that remain */
@@ -39,17 +36,58 @@ static bool proceed(Matcher *m, const Goal *goal)
     return goal ? goal->run(m, goal) : m->accept(m, m->user);
 }
 
-/* Binds a variable, or compares with what it has. Then matches `inner`, if there is one. */
-static bool bind(Matcher *m, int slot, const Expr *inner, Subject subject, const Goal *next)
+/* Faults */
+
+static bool is_same_fault(const Fault *a, const Fault *b)
 {
-    Datum *slots = m->guards.slots, before = slots[slot];
-    if (before.kind == DATUM_UNBOUND)
-        slots[slot] = subject.datum;
-    else if (!datum_equal(interpret_slot(&m->guards, slot), subject.datum))
+    return a->kind == b->kind && datum_equal(a->subject.datum, b->subject.datum) &&
+           (a->kind == FAULT_USERS || a->pattern->place.line == b->pattern->place.line) &&
+           (a->kind == FAULT_USERS || a->pattern->place.column == b->pattern->place.column);
+}
+
+/* Records a fault if there is room. A pattern can meet the same one twice, which counts once. */
+static bool forgive(Faults *faults, Fault fault)
+{
+    if (faults->steps-- <= 0)
         return false;
-    if (inner ? match(m, inner, subject, next) : proceed(m, next))
+    for (int i = 0; i < faults->count; i++)
+        if (is_same_fault(&faults->at[i], &fault))
+            return true;
+    if (faults->count == faults->most)
+        return false;
+    faults->at[faults->count++] = fault;
+    return true;
+}
+
+/* Goes on to `inner`, if there is one, and `next`; but only if the condition holds or the matcher
+ * may forgive it. */
+static bool provided(Matcher *m, bool holds, Fault fault, const Expr *inner, const Goal *next)
+{
+    if (!holds && !m->faults)
+        return false;
+    int before = holds ? 0 : m->faults->count;
+    if ((holds || forgive(m->faults, fault)) &&
+        (inner ? match(m, inner, fault.subject, next) : proceed(m, next)))
         return true;
-    slots[slot] = before;
+    if (!holds)
+        m->faults->count = before;
+    return false;
+}
+
+/* Variables and guards */
+
+/* Binds a variable, or compares with what it has. Then matches `inner`, if there is one. */
+static bool bind(Matcher *m, const Expr *variable, const Expr *inner, Subject subject,
+                 const Goal *next)
+{
+    Datum *slot = &m->guards.slots[variable->id], before = *slot;
+    if (before.kind == DATUM_UNBOUND)
+        *slot = subject.datum;
+    bool agrees = before.kind == DATUM_UNBOUND ||
+                  datum_equal(interpret_slot(&m->guards, variable->id), subject.datum);
+    if (provided(m, agrees, (Fault){FAULT_DIFFERENT, variable, subject}, inner, next))
+        return true;
+    *slot = before;
     return false;
 }
 
@@ -60,12 +98,16 @@ static bool run_with(Matcher *m, const Goal *goal)
     Datum datum = {.kind = DATUM_DEFERRED, .deferred = definition};
     if (m->guards.slots[goal->pattern->id].kind != DATUM_UNBOUND)
         datum = interpret(&m->guards, definition);
-    return bind(m, goal->pattern->id, NULL, (Subject){datum, NULL}, goal->next);
+    return bind(m, goal->pattern, NULL, (Subject){.datum = datum}, goal->next);
 }
 
 static bool run_guard(Matcher *m, const Goal *goal)
 {
-    return interpret_guard(&m->guards, &goal->pattern->at[1]) && proceed(m, goal->next);
+    const Expr *guard = &goal->pattern->at[1];
+    /* What has been passed over has left variables unbound. */
+    bool is_moot = m->faults && m->faults->abandons && m->faults->count;
+    Fault fault = {FAULT_GUARD, guard, {.datum = datum_attr(NULL)}};
+    return provided(m, is_moot || interpret_guard(&m->guards, guard), fault, NULL, goal->next);
 }
 
 static bool match_alternatives(Matcher *m, const Expr *pattern, Subject subject, const Goal *next)
@@ -86,8 +128,7 @@ static bool match_optional(Matcher *m, const Expr *pattern, Subject subject, con
     const Expr *inner = pattern->at;
     while (inner->kind == EXPR_CONST || inner->kind == EXPR_SCALAR || inner->kind == EXPR_ONCE)
         inner = inner->at;
-    return inner->kind == EXPR_VARIABLE ? bind(m, inner->id, NULL, subject, next)
-                                        : proceed(m, next);
+    return inner->kind == EXPR_VARIABLE ? bind(m, inner, NULL, subject, next) : proceed(m, next);
 }
 
 /* Numbers */
@@ -104,8 +145,7 @@ static bool enlarges_nothing(const Value *value, const Op *user)
     return false;
 }
 
-/* An attribute as it is, or the one number that fills a constant; otherwise absent. */
-static Datum as_attribute(Matcher *m, Subject subject)
+Datum subject_as_attribute(Matcher *m, Subject subject)
 {
     if (subject.datum.kind != DATUM_VALUE)
         return subject.datum;
@@ -130,7 +170,7 @@ static double tolerance(Elem elem)
 
 static bool is_about(Matcher *m, const Expr *pattern, Subject subject)
 {
-    Datum found = as_attribute(m, subject), wanted = interpret(&m->guards, pattern->at);
+    Datum found = subject_as_attribute(m, subject), wanted = interpret(&m->guards, pattern->at);
     if (!datum_is_number(found) || !datum_is_number(wanted))
         return false;
     Elem elem = subject.datum.kind == DATUM_VALUE ? value_elem(subject.datum.value) : ELEM_F32;
@@ -140,7 +180,7 @@ static bool is_about(Matcher *m, const Expr *pattern, Subject subject)
 
 static bool is_equal(Matcher *m, const Expr *expr, Subject subject)
 {
-    Datum found = as_attribute(m, subject), wanted = interpret(&m->guards, expr);
+    Datum found = subject_as_attribute(m, subject), wanted = interpret(&m->guards, expr);
     /* A float attribute has been rounded to 32 bits. */
     if (datum_is(subject.datum, ATTR_FLOAT) && datum_is(wanted, ATTR_FLOAT) &&
         found.attr->number.f == scalar_cast(ELEM_F64, wanted.attr->number, ELEM_F32).f)
@@ -154,7 +194,8 @@ static bool run_items(Matcher *m, const Goal *goal)
         return proceed(m, goal->next);
     Goal rest = *goal;
     rest.child++;
-    Subject item = {datum_attr(goal->list->items[goal->child]), NULL};
+    Subject item = goal->list;
+    item.datum = datum_attr(item.datum.attr->items[goal->child]);
     return match(m, &goal->pattern->at[goal->child], item, &rest);
 }
 
@@ -168,15 +209,19 @@ static bool mentions(const Expr *call, ExprKind kind, const char *name)
     return false;
 }
 
-static bool others_have_defaults(const Expr *call, const Op *op)
+/* An attribute that the call neither mentions nor takes with the rest, and that lacks its default.
+ */
+static const char *unexpected_attr(const Expr *call, const Op *op)
 {
+    if (mentions(call, EXPR_REST, NULL))
+        return NULL;
     for (int i = 0; i < op->def->attr_count; i++) {
         const AttrDef *attr = &op->def->attrs[i];
         if (!mentions(call, EXPR_ATTRIBUTE, attr->name) &&
             op_attr(op, attr->name) != attr_def_default(op->ctx, attr))
-            return false;
+            return attr->name;
     }
-    return true;
+    return NULL;
 }
 
 static const Attr *unmentioned_attrs(const Expr *call, const Op *op)
@@ -205,19 +250,21 @@ static bool takes_last_operands(const Expr *call, int child)
 static bool run_arguments(Matcher *m, const Goal *goal)
 {
     Values operands = goal->operands;
+    Subject subject = {datum_attr(NULL), .user = goal->op};
     if (goal->child == goal->pattern->count)
-        return !operands.count && proceed(m, goal->next);
+        return provided(m, !operands.count, (Fault){FAULT_OPERANDS, goal->pattern, subject}, NULL,
+                        goal->next);
     const Expr *argument = &goal->pattern->at[goal->child];
     Goal rest = *goal;
     rest.child++;
-    Subject subject = {.user = goal->op};
     switch (argument->kind) {
     case EXPR_ATTRIBUTE:
         subject.datum = datum_attr(op_attr(goal->op, argument->name));
+        subject.attribute = argument->name;
         return match(m, argument->at, subject, &rest);
     case EXPR_REST:
         subject.datum = datum_attr(unmentioned_attrs(goal->pattern, goal->op));
-        return bind(m, argument->id, NULL, subject, &rest);
+        return bind(m, argument, NULL, subject, &rest);
     case EXPR_SPREAD: {
         bool takes_all = goal->none_omitted && takes_last_operands(goal->pattern, goal->child);
         for (int count = takes_all ? operands.count : 0; count <= operands.count; count++) {
@@ -249,26 +296,63 @@ static const Op *producer(Subject subject, int code, int number)
     return value->type->kind == TYPE_TENSOR ? value->op : NULL;
 }
 
-static bool match_op(Matcher *m, const Expr *call, int result, Subject subject, const Goal *next)
+static bool match_arguments(Matcher *m, const Expr *call, const Op *op, const Goal *next)
 {
-    const Op *op = producer(subject, call->id, result);
-    if (!op || !(mentions(call, EXPR_REST, NULL) || others_have_defaults(call, op)))
+    const char *odd = unexpected_attr(call, op);
+    if (odd && !m->faults)
         return false;
-    VEC_PUSH(m->guards.scratch, &m->ops, op);
+    Fault fault = {FAULT_DEFAULT, call, {datum_attr(odd ? op_attr(op, odd) : NULL), op, odd}};
     Values operands = op_operands(op, 0, m->guards.scratch);
     Goal goal = {run_arguments, next, call, .op = op, .operands = operands, .none_omitted = true};
     for (int i = 0; i < operands.count; i++)
         goal.none_omitted &= operands.at[i] != NULL;
-    if (proceed(m, &goal))
+    if (provided(m, !odd, fault, NULL, &goal))
         return true;
-    if (op_has_trait(op, TRAIT_COMMUTATIVE) && operands.count == 2) {
-        Value *swapped[] = {operands.at[1], operands.at[0]};
-        goal.operands.at = swapped;
-        if (proceed(m, &goal))
-            return true;
-    }
+    if (!op_has_trait(op, TRAIT_COMMUTATIVE) || operands.count != 2)
+        return false;
+    Value *swapped[] = {operands.at[1], operands.at[0]};
+    goal.operands.at = swapped;
+    return provided(m, !odd, fault, NULL, &goal);
+}
+
+static bool match_producer(Matcher *m, const Expr *call, const Op *op, const Goal *next)
+{
+    VEC_PUSH(m->guards.scratch, &m->ops, op);
+    if (match_arguments(m, call, op, next))
+        return true;
     m->ops.count--;
     return false;
+}
+
+/* A wrong operator may stand in the place of the right one, or after it. */
+static bool match_despite_operator(Matcher *m, const Expr *call, int result, Subject subject,
+                                   const Goal *next)
+{
+    const Value *value = subject.datum.kind == DATUM_VALUE ? subject.datum.value : NULL;
+    const Op *other = value && value->op ? producer(subject, value->op->def->code, 0) : NULL;
+    int before = m->faults->count;
+    for (int i = 0; other && i < other->operand_count; i++) {
+        const Op *op =
+            producer((Subject){.datum = datum_value(op_operand(other, i))}, call->id, result);
+        if (op && forgive(m->faults, (Fault){FAULT_BETWEEN, call, subject}) &&
+            match_producer(m, call, op, next))
+            return true;
+        m->faults->count = before;
+    }
+    if (forgive(m->faults, (Fault){FAULT_OPERATOR, call, subject}) &&
+        ((other && other->operand_count && match_arguments(m, call, other, next)) ||
+         (m->faults->abandons && proceed(m, next))))
+        return true;
+    m->faults->count = before;
+    return false;
+}
+
+static bool match_op(Matcher *m, const Expr *call, int result, Subject subject, const Goal *next)
+{
+    const Op *op = producer(subject, call->id, result);
+    if (op)
+        return match_producer(m, call, op, next);
+    return m->faults && subject.user && match_despite_operator(m, call, result, subject, next);
 }
 
 /* Products */
@@ -301,8 +385,8 @@ static bool match_product(Matcher *m, const Expr *pattern, Subject *factors, int
         if (!op)
             continue;
         VEC_PUSH(m->guards.scratch, &m->ops, op);
-        factors[i] = (Subject){datum_value(op_operand(op, 0)), op};
-        factors[count] = (Subject){datum_value(op_operand(op, 1)), op};
+        factors[i] = (Subject){datum_value(op_operand(op, 0)), .user = op};
+        factors[count] = (Subject){datum_value(op_operand(op, 1)), .user = op};
         if (match_product(m, pattern, factors, count + 1, i, next))
             return true;
         factors[i] = whole;
@@ -311,15 +395,26 @@ static bool match_product(Matcher *m, const Expr *pattern, Subject *factors, int
     return false;
 }
 
+static bool match_scalar(Matcher *m, const Expr *pattern, Subject subject, const Goal *next)
+{
+    Subject number = {subject_as_attribute(m, subject), .user = subject.user};
+    if (datum_is_number(number.datum))
+        return match(m, pattern->at, number, next);
+    return subject.datum.kind == DATUM_VALUE &&
+           provided(m, false, (Fault){FAULT_VALUE, pattern, subject}, NULL, next);
+}
+
 static bool match(Matcher *m, const Expr *pattern, Subject subject, const Goal *next)
 {
     Datum datum = subject.datum;
     const Value *value = datum.kind == DATUM_VALUE ? datum.value : NULL;
+    Fault fault = {FAULT_VALUE, pattern, subject};
     switch (pattern->kind) {
     case EXPR_ANYTHING: return proceed(m, next);
     case EXPR_VARIABLE:
-        return datum.kind != DATUM_ABSENT && bind(m, pattern->id, NULL, subject, next);
-    case EXPR_BIND: return bind(m, pattern->id, pattern->at, subject, next);
+        return datum.kind == DATUM_ABSENT ? provided(m, false, fault, NULL, next)
+                                          : bind(m, pattern, NULL, subject, next);
+    case EXPR_BIND: return bind(m, pattern, pattern->at, subject, next);
     case EXPR_OPTIONAL: return match_optional(m, pattern, subject, next);
     case EXPR_ALTERNATIVES: return match_alternatives(m, pattern, subject, next);
     case EXPR_WITH:
@@ -329,23 +424,64 @@ static bool match(Matcher *m, const Expr *pattern, Subject subject, const Goal *
     case EXPR_OP: return match_op(m, pattern, 0, subject, next);
     case EXPR_RESULT: return match_op(m, pattern->at, pattern->id, subject, next);
     case EXPR_PRODUCT:
-        return match_product(m, pattern, (Subject[MOST_FACTORS]){subject}, 1, 0, next);
+        fault.kind = FAULT_OPERATOR;
+        return match_product(m, pattern, (Subject[MOST_FACTORS]){subject}, 1, 0, next) ||
+               (m->faults && m->faults->abandons && subject.user &&
+                provided(m, false, fault, NULL, next));
     case EXPR_ONCE:
-        return value && value_has_one_use(value) && match(m, pattern->at, subject, next);
-    case EXPR_CONST: return value && value_constant(value) && match(m, pattern->at, subject, next);
-    case EXPR_SCALAR: {
-        Subject number = {as_attribute(m, subject), NULL};
-        return datum_is_number(number.datum) && match(m, pattern->at, number, next);
-    }
+        fault.kind = FAULT_USERS;
+        return value && provided(m, value_has_one_use(value), fault, pattern->at, next);
+    case EXPR_CONST:
+        fault.kind = FAULT_CONSTANT;
+        return value && provided(m, value_constant(value), fault, pattern->at, next);
+    case EXPR_SCALAR: return match_scalar(m, pattern, subject, next);
     case EXPR_LIST:
-        return datum_is(datum, ATTR_LIST) && datum.attr->count == pattern->count &&
-               proceed(m, &(Goal){run_items, next, pattern, .list = datum.attr});
-    case EXPR_ABOUT: return is_about(m, pattern, subject) && proceed(m, next);
-    default: return is_equal(m, pattern, subject) && proceed(m, next);
+        return datum_is(datum, ATTR_LIST) && datum.attr->count == pattern->count
+                   ? proceed(m, &(Goal){run_items, next, pattern, .list = subject})
+                   : provided(m, false, fault, NULL, next);
+    case EXPR_ABOUT: return provided(m, is_about(m, pattern, subject), fault, NULL, next);
+    default: return provided(m, is_equal(m, pattern, subject), fault, NULL, next);
     }
 }
 
 bool match_pattern(Matcher *matcher, const Expr *pattern, Value *value)
 {
-    return match(matcher, pattern, (Subject){datum_value(value), NULL}, NULL);
+    return match(matcher, pattern, (Subject){.datum = datum_value(value)}, NULL);
+}
+
+bool pattern_has_root(const Expr *pattern, const OpDef *def)
+{
+    switch (pattern->kind) {
+    case EXPR_OP:
+    case EXPR_PRODUCT: return !def || pattern->id == def->code;
+    case EXPR_BIND:
+    case EXPR_WITH:
+    case EXPR_GUARDED:
+    case EXPR_ONCE: return pattern_has_root(pattern->at, def);
+    case EXPR_RESULT: return pattern->id == 0 && pattern_has_root(pattern->at, def);
+    case EXPR_ALTERNATIVES: {
+        int count = 0;
+        for (int i = 0; i < pattern->count; i++)
+            count += pattern_has_root(&pattern->at[i], def);
+        return def ? count > 0 : count == pattern->count;
+    }
+    default: return false;
+    }
+}
+
+bool matcher_first_met(const Matcher *matcher, int number)
+{
+    for (int i = 0; i < number; i++)
+        if (matcher->ops.at[i] == matcher->ops.at[number])
+            return false;
+    return true;
+}
+
+/* Producers come first, so that a fused operation is known by where its work begins. */
+Loc matcher_location(const Matcher *matcher)
+{
+    Loc loc = NULL;
+    for (int i = matcher->ops.count - 1; i >= 0; i--)
+        loc = loc_merge(&matcher->guards.ctx->arena, loc, matcher->ops.at[i]->loc);
+    return loc;
 }

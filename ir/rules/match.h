@@ -11,6 +11,41 @@ typedef struct Alternative {
 
 typedef VEC(Alternative) Alternatives;
 
+/* What a part of a pattern is held against. */
+typedef struct Subject {
+    Datum datum;
+    const Op *user;        /* whose operand or attribute it is, or NULL */
+    const char *attribute; /* NULL for an operand */
+} Subject;
+
+typedef enum FaultKind {
+    FAULT_OPERATOR,  /* another one gives the value */
+    FAULT_BETWEEN,   /* the right one gives an operand of that other one */
+    FAULT_OPERANDS,  /* there are too many */
+    FAULT_DEFAULT,   /* an attribute that is not mentioned lacks it */
+    FAULT_VALUE,     /* of a number or an attribute */
+    FAULT_DIFFERENT, /* from what the variable is elsewhere */
+    FAULT_CONSTANT,
+    FAULT_USERS,
+    FAULT_GUARD,
+} FaultKind;
+
+typedef struct Fault {
+    FaultKind kind;
+    const Expr *pattern; /* the part that is not met */
+    Subject subject;
+} Fault;
+
+enum { MOST_FAULTS = 2 };
+
+/* The conditions that have failed, for a matcher that goes on regardless. */
+typedef struct Faults {
+    int count, most;
+    Fault at[MOST_FAULTS];
+    bool abandons; /* it may pass over all that lies below a wrong operator */
+    int steps;     /* that it may still take past a fault */
+} Faults;
+
 typedef struct Matcher Matcher;
 
 struct Matcher {
@@ -20,9 +55,18 @@ struct Matcher {
     /* Called for each way that the pattern matches, until it returns true. */
     bool (*accept)(Matcher *matcher, void *user);
     void *user;
+    Faults *faults; /* NULL forgives nothing */
 };
 
 /* Whether a match was accepted. If not, the matcher is as it was. */
 bool match_pattern(Matcher *matcher, const Expr *pattern, Value *value);
+/* Whether the pattern has an operation at its root, and may have this one unless that is NULL. */
+bool pattern_has_root(const Expr *pattern, const OpDef *def);
+
+/* For `accept`: whether `ops.at[number]` is not in the list before, and the places of them all. */
+bool matcher_first_met(const Matcher *matcher, int number);
+Loc matcher_location(const Matcher *matcher);
+/* An attribute as it is, or the one number that fills a constant; otherwise absent. */
+Datum subject_as_attribute(Matcher *m, Subject subject);
 
 #endif

@@ -24,7 +24,7 @@ const Binding *resolver_find(const Resolver *r, const char *name)
 
 bool resolve_constant(const Expr *in, Expr *out)
 {
-    *out = (Expr){.kind = EXPR_INT, .place = in->place};
+    *out = (Expr){.kind = EXPR_INT, .place = in->place, .name = in->name};
     if (!strcmp(in->name, "inf")) {
         out->kind = EXPR_FLOAT;
         out->number.f = INFINITY;

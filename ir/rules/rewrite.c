@@ -36,15 +36,6 @@ typedef struct Site {
     Attempt attempt;
 } Site;
 
-/* Producers come first, so that a fused operation is known by where its work begins. */
-static Loc merged_location(const Matcher *m)
-{
-    Loc loc = NULL;
-    for (int i = m->ops.count - 1; i >= 0; i--)
-        loc = loc_merge(&m->guards.ctx->arena, loc, m->ops.at[i]->loc);
-    return loc;
-}
-
 static bool is_used_in(const Value *value, const Region *region)
 {
     FOR_USES(use, value)
@@ -57,7 +48,7 @@ static bool is_used_in(const Value *value, const Region *region)
 static Value *build_replacement(const Matcher *m, Site *site, Region *aside)
 {
     Interpreter in = m->guards;
-    Builder b = builder_at_end(in.ctx, site->rewriter->arena, aside, merged_location(m));
+    Builder b = builder_at_end(in.ctx, site->rewriter->arena, aside, matcher_location(m));
     in.slots = arena_copy(in.scratch, in.slots, (size_t)site->rule->slot_count * sizeof(Datum));
     in.b = &b;
     in.fold = site->rewriter->fold;
@@ -102,20 +93,16 @@ static void commit(Site *site, Region *aside, Value *replacement, Arena *scratch
         erase_if_dead(site->attempt.new_ops.at[i]);
 }
 
-static void remark_rewrite(const Proposal *proposal, Loc loc)
+static void remark_rewrite(const Matcher *m, const Proposal *proposal)
 {
     Text nodes = {0};
-    for (int i = proposal->matched_count - 1; i >= 0; i--) {
-        int first = 0;
-        while (proposal->matched[first] != proposal->matched[i])
-            first++;
-        if (first == i)
-            text_printf(&nodes, "%s%s", nodes.length ? ", " : "", op_place(proposal->matched[i]));
-    }
+    for (int i = m->ops.count - 1; i >= 0; i--)
+        if (matcher_first_met(m, i))
+            text_printf(&nodes, "%s%s", nodes.length ? ", " : "", op_place(m->ops.at[i]));
     const Value *new = proposal->replacement;
     bool is_built = new->op &&new->op->parent == proposal->aside && !value_constant(new);
-    remark_at(proposal->root->ctx, REMARK_DONE, proposal->rule->name, loc, "%s replaced %s by %s",
-              proposal->rule->name, text_string(&nodes),
+    remark_at(proposal->root->ctx, REMARK_DONE, proposal->rule->name, matcher_location(m),
+              "%s replaced %s by %s", proposal->rule->name, text_string(&nodes),
               is_built ? new->op->def->name : value_place(new));
     text_release(&nodes);
 }
@@ -132,7 +119,7 @@ static bool replace(Matcher *m, void *user)
         return false;
     }
     if (remark_wanted(m->guards.ctx, REMARK_DONE, site->rule->name))
-        remark_rewrite(&proposal, merged_location(m));
+        remark_rewrite(m, &proposal);
     commit(site, &aside, replacement, m->guards.scratch);
     return true;
 }
@@ -158,7 +145,7 @@ Attempt rewrite_op(const Rewriter *rewriter, const Rule *rule, Op *op, Arena *sc
     return site.attempt;
 }
 
-static bool is_wanted(const Rewriter *rewriter, const Rule *rule)
+bool rule_is_wanted(const Rewriter *rewriter, const Rule *rule)
 {
     return rewriter->sets >> rule->set & 1 && !name_list_has(rewriter->disabled, rule->name) &&
            (rule->fidelity <= rewriter->loosest || name_list_has(rewriter->enabled, rule->name));
@@ -169,7 +156,7 @@ Attempt rewrite_op_by_any(const Rewriter *rewriter, Op *op, Arena *scratch, cons
     RuleList candidates = rule_book_candidates(rewriter->book, op, scratch);
     Attempt attempt = {0};
     for (int i = 0; i < candidates.count && !attempt.rewrote; i++)
-        if (is_wanted(rewriter, *rule = candidates.at[i]))
+        if (rule_is_wanted(rewriter, *rule = candidates.at[i]))
             attempt = rewrite_op(rewriter, *rule, op, scratch);
     return attempt;
 }

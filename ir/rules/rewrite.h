@@ -27,6 +27,8 @@ typedef struct Rewriter {
     void *user;
 } Rewriter;
 
+bool rule_is_wanted(const Rewriter *rewriter, const Rule *rule);
+
 /* Rewrites until no rule applies. Reaching the limit is an error, and then it returns false. */
 bool rewrite_func(const Rewriter *rewriter, Op *func);
 

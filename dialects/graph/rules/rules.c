@@ -1,5 +1,4 @@
-/* Joins the table that gopt-gen wrote to the rewriter and the graph dialect's folder.
- */
+/* Joins the table that gopt-gen wrote to the rewriter and the graph dialect's folder. */
 #include "dialects/graph/rules/rules.h"
 
 #include "dialects/graph/builtin_rules.h"
@@ -45,8 +44,7 @@ static bool run_raise(PassContext *pass, Op *func)
 
 static bool run_prepare_engine(PassContext *pass, Op *func)
 {
-    return apply_rules(pass, func, SET_ENGINE, pass->options->admit) &&
-           open_loaded_operators(pass, func);
+    return apply_rules(pass, func, SET_ENGINE, pass->options->admit);
 }
 
 const Pass pass_canonicalize = {"canonicalize",
