@@ -39,9 +39,17 @@ void remark_at(Context *ctx, RemarkKind kind, const char *name, Loc loc, const c
     arena_release(&scratch);
 }
 
+/* A kernel gains the places of all that is fused into it, but its yield keeps the first one. */
+static Loc own_location(const Op *op)
+{
+    const Op *end = op->region_count && op_level(op) == LEVEL_TILE ? op->regions[0].last : NULL;
+    Loc loc = end && end->loc && end->loc->kind != LOC_FILE ? end->loc : op->loc;
+    return loc ? loc_part(loc, 0) : NULL;
+}
+
 const char *op_place(const Op *op)
 {
-    Loc loc = op->loc ? loc_part(op->loc, 0) : NULL;
+    Loc loc = own_location(op);
     if (loc && loc->kind == LOC_NODE)
         return loc->name;
     if (op->result_count && op_result(op)->name)

@@ -154,17 +154,18 @@ static Op *first_outside_reader(const Chain *chain, int count)
  * the reason `why`. That an anchor or an output ends a chain needs no saying. */
 static void remark_on_end(const Chain *chain, int length, const Op *stop, const char *why)
 {
-    const Op *anchor = chain->members[0].op, *left = NULL;
-    for (int m = chain->count - 1; m >= length; m--)
-        left = region_only_moves(&chain->members[m].op->regions[0]) ? left : chain->members[m].op;
-    if (left && left != stop) {
-        why = op_is(stop, BUILTIN_RETURN)
-                  ? "a result before it is also an output"
-                  : arena_printf(chain->pass->scratch, "a result before it has a second user, %s",
-                                 op_place(stop));
-    } else if (!op_is(left = stop, TILE_GENERATE) || region_only_moves(&stop->regions[0])) {
+    int m = length;
+    while (m < chain->count && region_only_moves(&chain->members[m].op->regions[0]))
+        m++;
+    const Op *anchor = chain->members[0].op, *left = m < chain->count ? chain->members[m].op : stop;
+    if (!op_is(left, TILE_GENERATE) || region_only_moves(&left->regions[0]))
         return;
-    }
+    const Op *other = left == stop ? NULL : first_outside_reader(chain, m);
+    if (op_is(other, BUILTIN_RETURN))
+        why = "its operand is also an output";
+    else if (other && strcmp(op_place(other), op_place(left)) != 0)
+        why = arena_printf(chain->pass->scratch, "its operand has a second user, %s",
+                           op_place(other));
     remark_at(anchor->ctx, REMARK_MISSED, pass_fuse_epilogues.name,
               loc_merge(&anchor->ctx->arena, left->loc, anchor->loc),
               "%s not fused into the epilogue of %s: %s", op_place(left), op_place(anchor), why);

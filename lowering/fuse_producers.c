@@ -63,7 +63,7 @@ static const char *refusal(const Op *producer, const Op *load)
         return "the kernel would grow too large";
     return is_read_once(consumer, kernel_region_number(consumer, load))
                ? NULL
-               : "that reads each element many times, and would compute it each time";
+               : "a product reads each element many times, and would compute it each time";
 }
 
 /* Why fusing would not pay, or NULL. `*culprit` is then the load that shows it. */

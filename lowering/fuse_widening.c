@@ -125,7 +125,7 @@ static bool run(PassContext *pass, Op *func)
         for (int i = 0; i < users.count; i++)
             if (reads_weights(users.at[i]) && inlining_stays_small(op, users.at[i]))
                 VEC_PUSH(pass->scratch, &loads, users.at[i]);
-        fuse_into(pass, op, loads);
+        fuse_into(pass, pass_fuse_widening.name, op, loads);
     }
     FOR_OPS(op, &func->regions[0])
         if (op_is(op, BUILTIN_CONSTANT) && !pack_table(pass, op))
