@@ -11,8 +11,12 @@ typedef enum Precision {
     PRECISION_F32,
     PRECISION_TF32,
     PRECISION_F16,
-    PRECISION_BF16
+    PRECISION_BF16,
+    PRECISION_INT8, /* which the driver carries out, before any pass */
 } Precision;
+
+/* The annotation of an operator, and then of its anchors, that no flag may narrow. */
+#define KEEP_PRECISION "gopt.keep"
 
 /* How -weights stores them: as f16, bf16, i8, or i4 with a scale for each block. */
 typedef struct WeightFormat {

@@ -1,6 +1,7 @@
 /* Carries out -precision=f16 and bf16. The operands of float32 anchors are rounded to the narrow
  * type, and a tensor that an anchor reads is stored in it. Everything else stays in float32: sums,
- * softmax, normalization, masks, epilogues, and the model's inputs and outputs.
+ * softmax, normalization, masks, epilogues, and the model's inputs and outputs. So do the anchors
+ * that are marked to keep their precision.
  *
  * The rounding is written into the regions as casts, so the tile level says what is computed. */
 #include "lowering/fuse.h"
@@ -23,11 +24,21 @@ static void store_narrow(PassContext *pass, Value *tensor, Elem narrow)
     }
 }
 
+/* Not if an anchor that keeps its precision reads it. */
+static bool can_store_narrow(const Value *tensor)
+{
+    FOR_USES(use, tensor)
+        if (op_attr(enclosing_kernel(use->user), KEEP_PRECISION))
+            return false;
+    return true;
+}
+
 static void narrow_operand(PassContext *pass, Region *region, Elem narrow)
 {
     const Op *load = region_plain_load(region);
     if (load && is_open_kernel(op_operand(load, 0)->op) &&
-        !op_is(op_operand(load, 0)->op, TILE_UPDATE) && has_only_open_readers(op_operand(load, 0)))
+        !op_is(op_operand(load, 0)->op, TILE_UPDATE) &&
+        has_only_open_readers(op_operand(load, 0)) && can_store_narrow(op_operand(load, 0)))
         store_narrow(pass, op_operand(load, 0), narrow);
     Builder b = pass_builder(pass, region->last);
     op_set_operand(region->last, 0,
@@ -43,7 +54,7 @@ static bool check_target(PassContext *pass, const Op *func)
     if (target->arch != ARCH_NVPTX)
         return diag_error(
             &pass->ctx->diag, func->loc,
-            "%s computes in f32; a lower -precision needs a GPU target, such as sm_80",
+            "%s computes in f32; it has no tf32, and narrows weights only from the graph level",
             target->name);
     return precision == PRECISION_F16 || target->sm >= FIRST_AMPERE ||
            diag_error(&pass->ctx->diag, func->loc,
@@ -59,7 +70,7 @@ static bool run(PassContext *pass, Op *func)
         return true;
     Elem narrow = pass->options->precision == PRECISION_F16 ? ELEM_F16 : ELEM_BF16;
     FOR_OPS(op, &func->regions[0]) {
-        if (!op_has_trait(op, TRAIT_ANCHOR) || !is_open_kernel(op) ||
+        if (!op_has_trait(op, TRAIT_ANCHOR) || !is_open_kernel(op) || op_attr(op, KEEP_PRECISION) ||
             value_elem(region_result(&op->regions[0])) != ELEM_F32)
             continue;
         for (int r = 0; !anchor_region_takes_sum(op, r); r++)

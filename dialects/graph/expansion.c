@@ -5,6 +5,7 @@
 #include "dialects/graph/definitions/build.h"
 #include "dialects/graph/result_sizes.h"
 #include "dialects/graph/unsupported.h"
+#include "ir/pass.h"
 #include "ir/rules/expand.h"
 
 bool is_graph_op(const Op *op)
@@ -121,6 +122,9 @@ static bool inline_definition(Arena *arena, Op *op)
 {
     Region definition = {0};
     bool fine = expand(arena, op, &definition) && inline_definitions(arena, &definition);
+    FOR_OPS(inner, &definition)
+        if (op_has_trait(inner, TRAIT_ANCHOR) && op_attr(op, KEEP_PRECISION))
+            op_set_attr(inner, KEEP_PRECISION, op_attr(op, KEEP_PRECISION));
     if (fine)
         replace_by_definition(op, &definition);
     region_clear(&definition);

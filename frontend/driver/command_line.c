@@ -27,6 +27,11 @@ typedef enum Flag {
     FLAG_HOST,
     FLAG_PRECISION,
     FLAG_WEIGHTS,
+    FLAG_CALIBRATE,
+    FLAG_RANGES,
+    FLAG_MAX_ERROR,
+    FLAG_KEEP_PRECISION,
+    FLAG_METRIC,
     FLAG_NO_FALLBACK,
     FLAG_MAX_MEMORY,
     FLAG_FOLD_LIMIT,
@@ -80,10 +85,14 @@ static const CliFlag flags[] = {
     [FLAG_TARGET] = {"target", "NAME,...",
                      .help = "The machines to compile for; the default is native"},
     [FLAG_HOST] = {"host", "NAME", .help = "The CPU beside a GPU; the default is the baseline"},
-    [FLAG_PRECISION] = {"precision", "TYPE",
-                        .help = "Of products on a GPU: f32, tf32, f16 or bf16"},
+    [FLAG_PRECISION] = {"precision", "TYPE", .help = "Of products: f32, tf32, f16, bf16 or int8"},
     [FLAG_WEIGHTS] = {"weights", "TYPE",
                       .help = "Store weights as f16, bf16, int8 or int4[:BLOCK]"},
+    [FLAG_CALIBRATE] = {"calibrate", "DIR", .help = "Sample inputs, for ranges and errors"},
+    [FLAG_RANGES] = {"ranges", "METHOD", .help = "For int8: minmax, percentile[:P] or entropy"},
+    [FLAG_MAX_ERROR] = {"max-error", "E", .help = "Keep layers wide until the error is at most E"},
+    [FLAG_KEEP_PRECISION] = {"keep-precision", "REGEX", .help = "Leave the nodes so named wide"},
+    [FLAG_METRIC] = {"metric", "COMMAND", .help = "Let its score of a candidate be the error"},
     [FLAG_NO_FALLBACK] = {"fno-fallback", .help = "Refuse to leave a GPU target's work on the CPU"},
     [FLAG_MAX_MEMORY] = {"max-memory", "SIZE",
                          .help = "Fail unless a run fits in SIZE, such as 64M"},
@@ -207,19 +216,6 @@ static bool read_host(Reading *r, const char *name)
         return false;
     return r->options->host->arch != ARCH_NVPTX ||
            error_text_set(r->error, "-host: found the GPU %s, but expected a CPU", name);
-}
-
-static bool read_precision(Reading *r, const char *name)
-{
-    static const char *const names[] = {[PRECISION_F32] = "f32", "tf32", "f16", "bf16"};
-    for (int i = PRECISION_F32; i < COUNT_OF(names); i++) {
-        if (!strcmp(name, names[i])) {
-            r->options->pass.precision = (Precision)i;
-            return true;
-        }
-    }
-    return error_text_set(r->error, "-precision: found \"%s\", but expected f32, tf32, f16 or bf16",
-                          name);
 }
 
 static bool read_pass(Reading *r, const char *name, PassList *list)
@@ -393,8 +389,17 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     case FLAG_MAX_MEMORY: return read_bytes(r, flag, value, &options->max_memory);
     case FLAG_TARGET: return read_targets(r, value);
     case FLAG_HOST: return read_host(r, value);
-    case FLAG_PRECISION: return read_precision(r, value);
+    case FLAG_PRECISION: return precision_read_type(value, &options->pass.precision, r->error);
     case FLAG_WEIGHTS: return weight_format_parse(value, &options->pass.weights, r->error);
+    case FLAG_CALIBRATE: options->precision.samples = value; break;
+    case FLAG_RANGES: return precision_read_ranges(&options->precision, value, r->error);
+    case FLAG_MAX_ERROR:
+        options->precision.has_budget = true;
+        return cli_parse_nonnegative(flags[flag].name, value, &options->precision.max_error,
+                                     r->error);
+    case FLAG_KEEP_PRECISION:
+        return precision_read_kept(&options->precision, value, r->arena, r->error);
+    case FLAG_METRIC: options->precision.metric = value; break;
     case FLAG_NO_FALLBACK: options->pass.no_fallback = true; break;
     case FLAG_DIM: return read_pairs(r, flag, value, read_size);
     case FLAG_SHAPE: return read_pairs(r, flag, value, read_shape);
@@ -485,11 +490,13 @@ static const char *default_name(Reading *r)
 static bool settle_export(Reading *r)
 {
     CompileOptions *options = r->options;
-    if (options->targets.count || options->host || options->pass.precision || options->max_memory ||
-        options->pass.no_fallback || options->report)
+    Precision precision = options->pass.precision;
+    if ((options->targets.count && precision != PRECISION_INT8) || options->host ||
+        (precision && precision < PRECISION_F16) || options->max_memory ||
+        options->pass.no_fallback || (options->report && !precision))
         return error_text_set(r->error,
-                              "-target, -host, -precision, -max-memory, -fno-fallback and "
-                              "-report are for engines, but -o names an ONNX file");
+                              "-target, -host, -precision=f32 and tf32, -max-memory, -fno-fallback "
+                              "and -report are for engines, but -o names an ONNX file");
     options->import.for_export = true;
     options->pass.admit = opset_admits;
     options->export.sizes_fixed = options->sizes.count || options->inputs.count;
@@ -559,7 +566,7 @@ bool command_line_read(char **words, Arena *arena, CommandLine *line, ErrorText 
         return true;
     if (!line->input)
         return error_text_set(error, "no input; name an .onnx or .gir file, or see --help");
-    return choose_output(&reading);
+    return choose_output(&reading) && precision_check_flags(&line->options, error);
 }
 
 void command_line_print_help(FILE *out)

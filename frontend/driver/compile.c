@@ -10,6 +10,7 @@
 #include "frontend/driver/memory.h"
 #include "frontend/driver/monitor.h"
 #include "frontend/driver/pipeline.h"
+#include "frontend/driver/precision/precision.h"
 #include "frontend/driver/remarks.h"
 #include "frontend/driver/report.h"
 #include "frontend/driver/specialize.h"
@@ -34,6 +35,7 @@ typedef struct Compilation {
     const char *model_path; /* NULL unless the input is an ONNX file */
     Monitor monitor;
     Report report;
+    PrecisionTable precision;
 } Compilation;
 
 static void set_target(Module *module, const Target *target)
@@ -131,7 +133,7 @@ static bool run_passes(Compilation *c, PassList passes)
     PassManager manager = {options->pass, options->verify_each, monitor_before_pass,
                            monitor_after_pass, &c->monitor};
     Remarks *remarks = remarks_begin(c->module, options, passes, c->arena);
-    bool fine = true;
+    bool fine = lower_precision(c->module, &manager, &c->monitor, &c->precision);
     for (int i = 0; fine && i < passes.count; i++) {
         const Pass *pass = passes.at[i];
         if (pass->lowers && options->report)
@@ -223,6 +225,7 @@ static EncodedModel *simplify_again(Compilation *c, const EncodedModel *model)
     if (fine)
         choose_opset(module, options->opset, options->avoided_ops.count, options->avoided_ops.at);
     PassManager manager = {.options = options->pass};
+    manager.options.weights = (WeightFormat){0}; /* what is wide by now is to stay so */
     PassList passes = pipeline_for_export(c->arena, options->pass.optimization);
     for (int i = 0; fine && i < passes.count; i++)
         fine = pass_manager_run(&manager, passes.at[i], module);
@@ -325,8 +328,12 @@ static bool compile_module(Compilation *c)
         c->report = report_start(c->module, c->arena);
     /* Any pass may build an index that overflows, which the verifier is the one to report. */
     bool fine = run_passes(c, passes) && verify_module(c->module) && write_product(c);
-    if (fine && options->report && options->targets.count > 1)
-        fprintf(options->out, "for %s:\n", c->target->name);
+    bool prints = fine && (options->report || options->precision.samples);
+    FILE *out = options->output || options->report ? options->out : options->log;
+    if (prints && options->targets.count > 1)
+        fprintf(out, "for %s:\n", c->target->name);
+    if (prints)
+        precision_table_print(&c->precision, out);
     if (fine && options->report)
         fputs(text_string(&c->report.text), options->out);
     text_release(&c->report.text);

@@ -35,6 +35,17 @@ void monitor_begin_phase(Monitor *monitor, const char *name)
     monitor->phase_start = now();
 }
 
+void monitor_progress(Monitor *monitor, const char *name, int done, int total)
+{
+    static const char bar[] = "##############################";
+    if (!monitor->options->show_progress || monitor_elapsed(monitor) <= quiet_seconds)
+        return;
+    int width = (int)strlen(bar);
+    fprintf(monitor->options->log, CLEAR_LINE "%s [%-*.*s] %d/%d\r", name, width,
+            (int)((int64_t)width * done / total), bar, done, total);
+    monitor->progress_shown = true;
+}
+
 static void clear_progress(Monitor *monitor)
 {
     if (monitor->progress_shown)

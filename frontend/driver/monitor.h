@@ -27,6 +27,8 @@ double monitor_elapsed(const Monitor *monitor);
 /* A phase is a pass, or other work that is timed like one. */
 void monitor_begin_phase(Monitor *monitor, const char *name);
 void monitor_end_phase(Monitor *monitor);
+/* Shows a bar for work within a phase. */
+void monitor_progress(Monitor *monitor, const char *name, int done, int total);
 
 /* PassObservers, whose `user` is the monitor. */
 bool monitor_before_pass(void *user, const Pass *pass, const Module *module);

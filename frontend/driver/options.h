@@ -2,6 +2,7 @@
 #ifndef GOPT_FRONTEND_DRIVER_OPTIONS_H
 #define GOPT_FRONTEND_DRIVER_OPTIONS_H
 
+#include "frontend/driver/precision/options.h"
 #include "frontend/onnx/export.h"
 #include "frontend/onnx/import.h"
 #include "ir/pass.h"
@@ -46,6 +47,7 @@ typedef struct CompileOptions {
     ImportOptions import;
     ExportOptions export;
     PassOptions pass;
+    PrecisionOptions precision;
 
     VEC(FixedSize) sizes;
     VEC(FixedInput) inputs;

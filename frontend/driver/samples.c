@@ -119,7 +119,7 @@ bool samples_find(const Op *func, const char *folder, Arena *arena, Samples *sam
                       func_input_count(func) ? "input" : "output");
 }
 
-static bool copy_tensor(const Attr *tensor, NpyArray *array)
+bool array_from_tensor(const Attr *tensor, NpyArray *array)
 {
     Context *ctx = tensor->blob->ctx;
     const Type *type = tensor->type;
@@ -147,7 +147,7 @@ static bool read_file(const Op *func, const char *path, const char *role, const 
         const Attr *tensor = onnx_import_tensor(func->ctx, path);
         if (!tensor)
             return false;
-        fine = (copy_tensor(tensor, array) || error_text_set(&error, "out of memory")) &&
+        fine = (array_from_tensor(tensor, array) || error_text_set(&error, "out of memory")) &&
                (array->type == type ||
                 error_text_set(&error, "the file holds %s, but %s is wanted",
                                elem_name((Elem)array->type), elem_name((Elem)type)));

@@ -31,6 +31,8 @@ Arrays arrays_create(int count);
 void arrays_release(Arrays *arrays);
 /* Returns false, silently, if there is not enough memory. */
 bool array_copy(const NpyArray *from, NpyArray *to);
+/* Likewise, though a lazy tensor reports its own failure. */
+bool array_from_tensor(const Attr *tensor, NpyArray *array);
 
 /* Finds at least one, in the order of their names. */
 bool samples_find(const Op *func, const char *folder, Arena *arena, Samples *samples);

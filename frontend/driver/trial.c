@@ -17,7 +17,7 @@ Module *module_copy(const Module *module, Map *mapping)
     return copy;
 }
 
-static void add_outputs(Module *copy, Values probes, const Map *mapping)
+void module_add_outputs(Module *copy, Values probes, const Map *mapping)
 {
     Op *func = module_body(copy)->first, *end = func->regions[0].last;
     int own = end->operand_count, count = own + probes.count;
@@ -40,29 +40,30 @@ static void forward_errors(void *user, Severity severity, Loc loc, const char *m
         diag_error(user, loc, "%s", message);
 }
 
-static bool lower(Module *module, PassOptions options, Arena *scratch)
+static bool lower_and_write(Module *module, PassOptions options, const char *path)
 {
+    Arena scratch = {0};
     options.admit = NULL;
     PassManager manager = {.options = options};
     PassList passes =
-        pipeline_between(scratch, module_level(module), LEVEL_LOOP, options.optimization);
-    for (int i = 0; i < passes.count; i++)
-        if (!pass_manager_run(&manager, passes.at[i], module))
-            return false;
-    return verify_module(module);
+        pipeline_between(&scratch, module_level(module), LEVEL_LOOP, options.optimization);
+    bool fine = true;
+    for (int i = 0; fine && i < passes.count; i++)
+        fine = pass_manager_run(&manager, passes.at[i], module);
+    EngineBuild *engine = backend_engine_begin(path);
+    fine = fine && verify_module(module) && backend_engine_add(engine, module, true);
+    backend_engine_free(engine);
+    arena_release(&scratch);
+    return fine;
 }
 
-static bool write_and_open(Trial *trial, const Module *module)
+bool trial_write(Module *module, PassOptions options, const char *path)
 {
-    ToolFolder folder;
-    bool fine = tool_folder_open(&folder, &trial->ctx->diag);
-    if (fine) {
-        const char *path = tool_folder_name(&folder, "gopt");
-        EngineBuild *engine = backend_engine_begin(path);
-        fine = backend_engine_add(engine, module, true) && trial_open(trial, trial->ctx, path);
-        backend_engine_free(engine);
-    }
-    tool_folder_close(&folder);
+    Context *ctx = module->ctx;
+    Diag outer = ctx->diag;
+    ctx->diag = (Diag){.handler = forward_errors, .user = &outer};
+    bool fine = lower_and_write(module, options, path);
+    ctx->diag = outer;
     return fine;
 }
 
@@ -75,16 +76,17 @@ bool trial_compile(Trial *trial, const Module *module, PassOptions options, cons
     Map mapping = {.arena = &scratch};
     Module *copy = module_copy(module, &mapping);
     if (probes.count)
-        add_outputs(copy, probes, &mapping);
+        module_add_outputs(copy, probes, &mapping);
     if (target)
         op_set_attr(copy->op, "target", attr_string(ctx, target->name));
     if (target && target->arch != ARCH_NVPTX)
         op_set_attr(copy->op, "host", NULL);
 
-    Diag outer = ctx->diag;
-    ctx->diag = (Diag){.handler = forward_errors, .user = &outer};
-    bool fine = lower(copy, options, &scratch) && write_and_open(trial, copy);
-    ctx->diag = outer;
+    ToolFolder folder;
+    const char *path =
+        tool_folder_open(&folder, &ctx->diag) ? tool_folder_name(&folder, "gopt") : NULL;
+    bool fine = path && trial_write(copy, options, path) && trial_open(trial, ctx, path);
+    tool_folder_close(&folder);
     module_destroy(copy);
     arena_release(&scratch);
     return fine;

@@ -15,6 +15,8 @@ typedef struct Trial {
 
 /* `mapping` gains the copy of each value. */
 Module *module_copy(const Module *module, Map *mapping);
+/* Makes the copies of `probes` outputs of the copy, after its own. */
+void module_add_outputs(Module *copy, Values probes, const Map *mapping);
 
 /* Takes a copy of the module through the pipeline, from its own level, and loads the engine. Its
  * file is gone by then. Warnings and remarks are dropped, since the real compilation gives them.
@@ -24,7 +26,9 @@ Module *module_copy(const Module *module, Map *mapping);
  * case. */
 bool trial_compile(Trial *trial, const Module *module, PassOptions options, const Target *target,
                    Values probes);
-/* Likewise loads an engine that has been written. */
+/* The first half of that, which uses the module up. */
+bool trial_write(Module *module, PassOptions options, const char *path);
+/* The second half, which loads any engine. */
 bool trial_open(Trial *trial, Context *ctx, const char *path);
 /* Takes a zeroed one too. */
 void trial_close(Trial *trial);

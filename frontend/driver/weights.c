@@ -317,7 +317,7 @@ static bool narrow_inside(WeightNarrower *n, Op *owner)
         FOR_OPS(op, &owner->regions[r]) {
             if (is_graph_op(op) && !narrow_inside(n, op))
                 return false;
-            if (!op_attr(op, "gopt.keep") && can_narrow_weights(op, n->format) &&
+            if (!op_attr(op, KEEP_PRECISION) && can_narrow_weights(op, n->format) &&
                 !narrow_weights_of(n, op))
                 return false;
         }

@@ -45,8 +45,9 @@ static bool has_tensor_cores(const Target *target, Elem elem)
 bool choose_tensor_cores(const Scheduled *anchor)
 {
     Elem elem = common_elem(anchor->op);
-    return has_tensor_cores(anchor->target, elem) &&
-           (elem != ELEM_F32 || anchor->options->precision != PRECISION_F32);
+    bool is_exact =
+        anchor->options->precision == PRECISION_F32 || op_attr(anchor->op, KEEP_PRECISION);
+    return has_tensor_cores(anchor->target, elem) && (elem != ELEM_F32 || !is_exact);
 }
 
 bool anchor_format(const Scheduled *anchor, bool tensor_cores, Format *format)
