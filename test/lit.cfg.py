@@ -44,6 +44,8 @@ config.substitutions += [
 config.available_features.add(platform.machine())
 if sanitize:
     config.available_features.add("sanitize")
+if shutil.which("vim"):
+    config.available_features.add("vim")
 
 ptxas = shutil.which("ptxas")
 cuda_include = (
