@@ -15,7 +15,7 @@ typedef enum PassStepKind {
 
 typedef struct PassStep {
     PassStepKind kind;
-    const char *name; /* of the pass, rule or kind of schedule; NULL for a change */
+    const char *name; /* of the pass, rule or kind of schedule; a change needs none */
     int count;
     Op *const *ops; /* that it concerns; none for a pass */
 } PassStep;
@@ -25,8 +25,11 @@ typedef struct StepGate {
     bool (*allows)(struct StepGate *gate, const Module *module, const PassStep *step);
 } StepGate;
 
+/* -disable refuses passes and changes here. Rules and schedules heed it sooner. */
 static inline bool step_allowed(const PassContext *pass, PassStep step)
 {
+    if (step.kind <= STEP_CHANGE && step.name && name_list_has(pass->options->disabled, step.name))
+        return false;
     StepGate *gate = pass->options->gate;
     return !gate || gate->allows(gate, pass->module, &step);
 }

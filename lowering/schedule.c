@@ -13,6 +13,7 @@
 #include "lowering/placement.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 // clang-format off
 static const ScheduleKind *const kinds[] = {
@@ -118,9 +119,20 @@ static bool is_optional(const ScheduleKind *kind)
            kind != &gpu_elements && kind != &gpu_update;
 }
 
+void add_optional_schedules(Arena *arena, NameList *names)
+{
+    for (int i = 0; i < COUNT_OF(kinds); i++)
+        if (is_optional(kinds[i]))
+            VEC_PUSH(arena, names, arena_printf(arena, SCHEDULE_PREFIX "%s", kinds[i]->name));
+}
+
 /* A chain was made for the kinds that its kernels were foreseen to get. */
 static bool may_choose(const PassContext *pass, const Scheduled *kernel, const ScheduleKind *kind)
 {
+    char name[64];
+    snprintf(name, sizeof name, SCHEDULE_PREFIX "%s", kind->name);
+    if (name_list_has(kernel->options->disabled, name))
+        return false;
     Op *op = kernel->op;
     return !is_optional(kind) || !pass || op_attr(op, "ring") || chained_before(op) ||
            step_allowed(pass, (PassStep){STEP_SCHEDULE, kind->name, 1, &op});

@@ -56,6 +56,10 @@ const ScheduleKind *schedule_foreseen(const PassContext *pass, Op *op);
 /* The kind that the attribute names, or NULL. */
 const ScheduleKind *schedule_kind(const Op *op);
 
+/* -disable calls a kind by this and its name. It takes those that others can stand in for. */
+#define SCHEDULE_PREFIX "schedule:"
+void add_optional_schedules(Arena *arena, NameList *names);
+
 /* The tensor whose memory holds `value`: itself, unless it is a view. */
 Value *storage_of(Value *value);
 

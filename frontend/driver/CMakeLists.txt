@@ -1,3 +1,14 @@
+# The HTML report's template, with its style and script, as a list of bytes.
+foreach(kind html css js)
+    file(READ page/page.${kind} ${kind})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/page.${kind})
+endforeach()
+string(REPLACE "@STYLE@" "${css}" html "${html}")
+string(REPLACE "@SCRIPT@" "${js}" html "${html}")
+string(HEX "${html}" bytes)
+string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
+file(CONFIGURE OUTPUT page.inc CONTENT "${bytes}")
+
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 gopt_layer(gopt-driver SOURCES ${sources}

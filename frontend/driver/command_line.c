@@ -45,6 +45,9 @@ typedef enum Flag {
     FLAG_AVOID_OPS,
     FLAG_EXTERNAL_DATA,
     FLAG_REPORT,
+    FLAG_VERIFY,
+    FLAG_RTOL,
+    FLAG_ATOL,
     FLAG_PASSES,
     FLAG_LIST_PASSES,
     FLAG_PRINT_BEFORE,
@@ -108,7 +111,11 @@ static const CliFlag flags[] = {
     [FLAG_OPSET] = {"opset", "N", .help = "Convert an ONNX file to this opset"},
     [FLAG_AVOID_OPS] = {"avoid-ops", "A,B", .help = "Write an ONNX file without these operators"},
     [FLAG_EXTERNAL_DATA] = {"external-data", .help = "Put an ONNX file's weights in FILE.data"},
-    [FLAG_REPORT] = {"report", .help = "Print the operators, kernels, memory and compile time"},
+    [FLAG_REPORT] = {"report", "FILE", "Print the kernels and memory, or write .html or .json",
+                     true},
+    [FLAG_VERIFY] = {"verify", "DIR", "Compare with -O0 on random inputs, or with samples", true},
+    [FLAG_RTOL] = {"rtol", "R", .help = "The relative tolerance of -verify"},
+    [FLAG_ATOL] = {"atol", "A", .help = "The absolute tolerance of -verify"},
     [FLAG_PASSES] = {"passes", "A,B", "Run just these passes, or none, and print the IR", true},
     [FLAG_LIST_PASSES] = {"list-passes", .help = "List the passes"},
     [FLAG_PRINT_BEFORE] = {"print-before", "PASS",
@@ -126,7 +133,7 @@ static const CliFlag flags[] = {
     [FLAG_SPLIT_INPUT_FILE] = {"split-input-file",
                                .help = "Take the parts between `// -----` lines one by one"},
     [FLAG_RULES] = {"rules", "FILE", .help = "Load rewrite rules and operators"},
-    [FLAG_DISABLE] = {"disable", "NAME,...", .help = "Do without these rules"},
+    [FLAG_DISABLE] = {"disable", "NAME,...", .help = "Do without these rules, passes or schedules"},
     [FLAG_ENABLE] = {"enable", "NAME,...", .help = "Apply these `approx` rules without -Ofast"},
     [FLAG_REWRITE_LIMIT] = {"rewrite-limit", "N", .help = "Cap the rewrites of one run of rules"},
     [FLAG_LIST_RULES] = {"list-rules", .help = "List the rewrite rules"},
@@ -412,7 +419,20 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
         return cli_parse_integer(flags[flag].name, value, OLDEST_TARGET_OPSET, NEWEST_OPSET,
                                  &options->opset, r->error);
     case FLAG_EXTERNAL_DATA: options->export.external_data = true; break;
-    case FLAG_REPORT: options->report = true; break;
+    case FLAG_REPORT:
+        options->report = true;
+        options->report_file = value;
+        break;
+    case FLAG_VERIFY:
+        options->verify.is_wanted = true;
+        options->verify.folder = value;
+        break;
+    case FLAG_RTOL:
+    case FLAG_ATOL:
+        options->verify.has_tolerance = true;
+        return cli_parse_nonnegative(
+            flags[flag].name, value,
+            flag == FLAG_RTOL ? &options->verify.rtol : &options->verify.atol, r->error);
     case FLAG_PASSES: options->has_passes = true; return read_passes(r, value, &options->passes);
     case FLAG_LIST_PASSES: r->line->action = ACTION_LIST_PASSES; break;
     case FLAG_PRINT_BEFORE: return read_passes(r, value, &options->print_before);
@@ -493,7 +513,7 @@ static bool settle_export(Reading *r)
     Precision precision = options->pass.precision;
     if ((options->targets.count && precision != PRECISION_INT8) || options->host ||
         (precision && precision < PRECISION_F16) || options->max_memory ||
-        options->pass.no_fallback || (options->report && !precision))
+        options->pass.no_fallback || (options->report && !options->report_file && !precision))
         return error_text_set(r->error,
                               "-target, -host, -precision=f32 and tf32, -max-memory, -fno-fallback "
                               "and -report are for engines, but -o names an ONNX file");
@@ -544,9 +564,56 @@ static bool choose_output(Reading *r)
     return true;
 }
 
+static bool check_report_file(Reading *r)
+{
+    const CompileOptions *options = r->options;
+    const char *path = options->report_file, *extension = path ? path_extension(path) : NULL;
+    if (!path)
+        return true;
+    if (strcmp(extension, ".html") != 0 && strcmp(extension, ".json") != 0)
+        return error_text_set(r->error, "-report: found '%s', but expected an .html or .json file",
+                              path);
+    if (options->targets.count > 1 || r->line->split_input)
+        return error_text_set(r->error, "-report: a file describes one input, for one target");
+    return !paths_are_one_file(path, r->line->input) ||
+           error_text_set(r->error, "-report: writing '%s' would overwrite the input", path);
+}
+
+/* The files that show a fault lie beside the output. */
+static bool settle_verify(Reading *r)
+{
+    CompileOptions *options = r->options;
+    if (!options->verify.is_wanted)
+        return !options->verify.has_tolerance ||
+               error_text_set(r->error, "-rtol and -atol are for -verify, which is not given");
+    if (options->has_passes || options->product <= PRODUCT_IR)
+        return error_text_set(r->error, "-verify runs the whole pipeline, so it does not go with "
+                                        "-passes, or with IR as the output");
+    const char *path =
+        options->output && !path_is_device(options->output) ? options->output : default_name(r);
+    options->verify.stem =
+        arena_printf(r->arena, "%.*s.fault", (int)(path_extension(path) - path), path);
+    return true;
+}
+
+/* Such a file has its target in it, its sizes fixed, and its weights as the flags made them. */
+static void note_for_reproducer(Reading *r, Flag flag, const char *value)
+{
+    static const Flag kept[] = {FLAG_RULES, FLAG_DISABLE,   FLAG_RTOL,      FLAG_ATOL,
+                                FLAG_OPSET, FLAG_AVOID_OPS, FLAG_FOLD_LIMIT};
+    bool is_kept = flag >= FLAG_O0 && flag <= FLAG_OS;
+    for (int i = 0; i < COUNT_OF(kept); i++)
+        is_kept |= flag == kept[i];
+    if (is_kept)
+        VEC_PUSH(r->arena, &r->options->verify.flags,
+                 arena_printf(r->arena, "-%s%s%s", flags[flag].name, value ? "=" : "",
+                              value ? value : ""));
+}
+
 bool command_line_read(char **words, Arena *arena, CommandLine *line, ErrorText *error)
 {
-    *line = (CommandLine){.options.pass = {.optimization = 3, .fold_limit = 64 << 10}};
+    *line = (CommandLine){.options.pass = {.optimization = 3, .fold_limit = 64 << 10},
+                          .options.verify = {.rtol = 1e-3, .atol = 1e-5}};
     Reading reading = {arena, line, &line->options, .error = error};
     CliParser parser = {.flags = flags, .flag_count = COUNT_OF(flags), .rest = words};
     while (*parser.rest) {
@@ -561,12 +628,15 @@ bool command_line_read(char **words, Arena *arena, CommandLine *line, ErrorText 
             line->input = argument.value;
         else if (!read_flag(&reading, (Flag)argument.flag, argument.value))
             return false;
+        else
+            note_for_reproducer(&reading, (Flag)argument.flag, argument.value);
     }
     if (line->action != ACTION_COMPILE)
         return true;
     if (!line->input)
         return error_text_set(error, "no input; name an .onnx or .gir file, or see --help");
-    return choose_output(&reading) && precision_check_flags(&line->options, error);
+    return choose_output(&reading) && check_report_file(&reading) && settle_verify(&reading) &&
+           precision_check_flags(&line->options, error);
 }
 
 void command_line_print_help(FILE *out)

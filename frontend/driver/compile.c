@@ -13,12 +13,13 @@
 #include "frontend/driver/precision/precision.h"
 #include "frontend/driver/remarks.h"
 #include "frontend/driver/report.h"
+#include "frontend/driver/simplified.h"
 #include "frontend/driver/specialize.h"
 #include "frontend/driver/trial.h"
+#include "frontend/driver/verify/verify.h"
 #include "frontend/onnx/import.h"
 #include "frontend/onnx/opsets.h"
 #include "ir/pass_manager.h"
-#include "ir/rules/rewrite.h"
 #include "ir/text/printer.h"
 #include "ir/verifier.h"
 
@@ -31,7 +32,8 @@ typedef struct Compilation {
     Module *module;
     const Target *target; /* that is wanted, or NULL */
     EngineBuild *engine;
-    bool is_last;           /* of the targets */
+    bool is_last; /* of the targets */
+    const char *path;
     const char *model_path; /* NULL unless the input is an ONNX file */
     Monitor monitor;
     Report report;
@@ -127,13 +129,29 @@ static bool choose_passes(const Compilation *c, PassList *passes)
     return true;
 }
 
+/* -verify comes between the rewrite to a lower precision and the passes, and needs both modules. */
+static bool narrow_and_verify(Compilation *c, PassManager *manager, PassList passes)
+{
+    bool verifies = c->options->verify.is_wanted;
+    Module *original = verifies ? module_copy(c->module, &(Map){.arena = c->arena}) : NULL;
+    bool fine = lower_precision(c->module, manager, &c->monitor, &c->precision);
+    if (fine && verifies) {
+        monitor_begin_phase(&c->monitor, "verify");
+        fine = verify_compilation(c->module, c->precision.layers.count ? original : NULL,
+                                  c->options, manager->options, passes);
+        monitor_end_phase(&c->monitor);
+    }
+    module_destroy(original);
+    return fine;
+}
+
 static bool run_passes(Compilation *c, PassList passes)
 {
     const CompileOptions *options = c->options;
     PassManager manager = {options->pass, options->verify_each, monitor_before_pass,
                            monitor_after_pass, &c->monitor};
     Remarks *remarks = remarks_begin(c->module, options, passes, c->arena);
-    bool fine = lower_precision(c->module, &manager, &c->monitor, &c->precision);
+    bool fine = narrow_and_verify(c, &manager, passes);
     for (int i = 0; fine && i < passes.count; i++) {
         const Pass *pass = passes.at[i];
         if (pass->lowers && options->report)
@@ -213,46 +231,6 @@ static bool write_code(const Compilation *c, Text *text)
     }
 }
 
-/* NULL if the model cannot be taken through the passes again. Nothing is reported, since warnings
- * would repeat, and the model is sound as it is. */
-static EncodedModel *simplify_again(Compilation *c, const EncodedModel *model)
-{
-    const CompileOptions *options = c->options;
-    Muffle muffle;
-    muffle_begin(&muffle, c->ctx, c->arena);
-    Module *module = encoded_import(model, options->import);
-    bool fine = module && verify_module(module);
-    if (fine)
-        choose_opset(module, options->opset, options->avoided_ops.count, options->avoided_ops.at);
-    PassManager manager = {.options = options->pass};
-    manager.options.weights = (WeightFormat){0}; /* what is wide by now is to stay so */
-    PassList passes = pipeline_for_export(c->arena, options->pass.optimization);
-    for (int i = 0; fine && i < passes.count; i++)
-        fine = pass_manager_run(&manager, passes.at[i], module);
-    EncodedModel *again =
-        fine && verify_module(module) ? onnx_encode(module, options->export) : NULL;
-    muffle_end(&muffle, c->ctx);
-    module_destroy(module);
-    return again;
-}
-
-/* A file says less than the IR knows, and spelling it can open the way for more rewrites. So it is
- * read back and simplified until that changes nothing, which one turn mostly confirms. */
-static EncodedModel *settle(Compilation *c, EncodedModel *model)
-{
-    enum { MOST_TURNS = 6 };
-    monitor_begin_phase(&c->monitor, "simplify again");
-    bool settled = c->options->has_passes || !c->options->pass.optimization;
-    for (int turn = 0; !settled && turn < MOST_TURNS; turn++) {
-        EncodedModel *again = simplify_again(c, model);
-        settled = !again || encoded_equal(model, again);
-        encoded_destroy(again ? model : NULL);
-        model = again ? again : model;
-    }
-    monitor_end_phase(&c->monitor);
-    return model;
-}
-
 static bool write_onnx(Compilation *c)
 {
     if (module_level(c->module) != LEVEL_GRAPH)
@@ -263,7 +241,9 @@ static bool write_onnx(Compilation *c)
     EncodedModel *model = onnx_encode(c->module, c->options->export);
     if (!model)
         return false;
-    model = settle(c, model);
+    monitor_begin_phase(&c->monitor, "simplify again");
+    model = settle_model(c->ctx, model, c->options);
+    monitor_end_phase(&c->monitor);
     monitor_begin_phase(&c->monitor, "write");
     const char *path = c->options->output;
     bool compares = c->model_path && !path_is_device(path) && !path_is_device(c->model_path);
@@ -305,6 +285,7 @@ static bool check_ptx_output(const Compilation *c)
 static bool read_input(Compilation *c, const Source *source)
 {
     monitor_begin_phase(&c->monitor, "read");
+    c->path = source->path;
     c->model_path = source->text ? NULL : source->path;
     c->module = source->text ? parse_module(c->ctx, source)
                              : onnx_import(c->ctx, source->path, c->options->import);
@@ -325,18 +306,19 @@ static bool compile_module(Compilation *c)
         choose_opset(c->module, options->opset, options->avoided_ops.count,
                      options->avoided_ops.at);
     if (options->report)
-        c->report = report_start(c->module, c->arena);
+        report_start(&c->report, c->module, options, c->arena);
     /* Any pass may build an index that overflows, which the verifier is the one to report. */
-    bool fine = run_passes(c, passes) && verify_module(c->module) && write_product(c);
-    bool prints = fine && (options->report || options->precision.samples);
-    FILE *out = options->output || options->report ? options->out : options->log;
+    bool fine = run_passes(c, passes) && verify_module(c->module) &&
+                (!options->report || report_prepare(&c->report)) && write_product(c);
+    bool prints_report = options->report && !options->report_file;
+    bool prints = fine && (prints_report || options->precision.samples);
+    FILE *out = options->output || prints_report ? options->out : options->log;
     if (prints && options->targets.count > 1)
         fprintf(out, "for %s:\n", c->target->name);
     if (prints)
         precision_table_print(&c->precision, out);
-    if (fine && options->report)
-        fputs(text_string(&c->report.text), options->out);
-    text_release(&c->report.text);
+    if (options->report)
+        fine = report_finish(&c->report, c->path, fine);
     return fine;
 }
 
@@ -367,7 +349,7 @@ bool compile(Context *ctx, const Source *source, const CompileOptions *options)
                      .engine = backend_engine_begin(options->output),
                      .monitor = monitor_start(options, &arena)};
     bool fine = read_input(&c, source) && compile_for_each_target(&c);
-    if (fine && options->report)
+    if (fine && options->report && !options->report_file)
         fprintf(options->out, "compile time: %.2f s\n", monitor_elapsed(&c.monitor));
     monitor_finish(&c.monitor);
     backend_engine_free(c.engine);

@@ -37,6 +37,14 @@ typedef struct FixedInput {
     int64_t sizes[MAX_RANK];
 } FixedInput;
 
+typedef struct VerifyOptions {
+    bool is_wanted, has_tolerance;
+    const char *folder; /* of samples, or NULL */
+    double rtol, atol;
+    const char *stem; /* of the files that show a fault */
+    NameList flags;   /* those of the command line that such a file needs too */
+} VerifyOptions;
+
 typedef struct CompileOptions {
     Product product;
     const char *output; /* NULL sends text to `out` */
@@ -47,6 +55,7 @@ typedef struct CompileOptions {
     ImportOptions import;
     ExportOptions export;
     PassOptions pass;
+    VerifyOptions verify;
     PrecisionOptions precision;
 
     VEC(FixedSize) sizes;
@@ -59,6 +68,7 @@ typedef struct CompileOptions {
     bool has_passes; /* then `passes` run in place of the pipeline */
     PassList passes, print_before, print_after;
     bool print_after_all, print_locations, verify_each, time_passes, stats, report;
+    const char *report_file;                   /* NULL prints the report */
     const char *done_remarks, *missed_remarks; /* patterns for the names to print, or NULL */
 
     FILE *out;          /* for the product and the report */

@@ -1,72 +1,22 @@
-/* Locations are all that ties a kernel to the model: each names the nodes that went into it. So the
- * report notes at the end of the graph level which operator each node has become, and looks the
- * nodes up again at the end of the tile level. */
+/* The plain text is also a part of the files, whose graphs the atlas holds. */
 #include "frontend/driver/report.h"
 
-#include "dialects/graph/graph.h"
-#include "dialects/loop/loop.h"
 #include "dialects/tile/tile.h"
+#include "frontend/driver/files.h"
 #include "frontend/driver/memory.h"
+#include "frontend/driver/page/graphviz.h"
+#include "frontend/driver/page/page.h"
 #include "ir/text/printer.h"
 #include "lowering/placement.h"
 #include "lowering/schedule.h"
-
-#include <stdlib.h>
-
-/* An operator as the graph passes left it. */
-typedef struct Operator {
-    const OpDef *def;
-    Loc loc;
-    int position;
-} Operator;
-
-typedef VEC(const Operator *) Operators;
 
 static const char *plural(int count)
 {
     return count == 1 ? "" : "s";
 }
 
-/* Interned. */
-static const char *place_name(Context *ctx, Loc place)
-{
-    Text text = {0};
-    if (place->kind == LOC_NODE)
-        text_add_printable(&text, place->name);
-    else
-        text_printf(&text, "line %d", place->line);
-    const char *name = intern(ctx, text_string(&text));
-    text_release(&text);
-    return name;
-}
-
-static bool is_operator(const OpDef *def)
-{
-    return *def->dialect && def->code != GRAPH_DIMS;
-}
-
-static void note_operator(Report *report, const Op *op, int position)
-{
-    Operator noted = {op->def, op->loc, position};
-    const Operator *kept = arena_copy(report->arena, &noted, sizeof noted);
-    for (int i = 0; i < loc_part_count(op->loc); i++) {
-        const char *name = place_name(op->ctx, loc_part(op->loc, i));
-        Operators *list = map_get(&report->operators, name);
-        if (!list) {
-            list = ARENA_NEW(report->arena, Operators, 1);
-            map_put(&report->operators, name, list);
-        }
-        VEC_PUSH(report->arena, list, kept);
-    }
-}
-
 static void report_graph(Report *report, const Module *module)
 {
-    int position = 0;
-    FOR_NESTED_OPS(op, module->op)
-        if (is_operator(op->def))
-            note_operator(report, op, position++);
-
     census_take(&report->census, module, CENSUS_AFTER);
     int before = 0, after = 0;
     text_printf(&report->text, "%-28s %7s %7s\n", "operator", "before", "after");
@@ -82,31 +32,6 @@ static void report_graph(Report *report, const Module *module)
     text_printf(&report->text, "%-28s %7d %7d\n\n", "total", before, after);
 }
 
-static int compare_positions(const void *first, const void *second)
-{
-    return (*(const Operator *const *)first)->position -
-           (*(const Operator *const *)second)->position;
-}
-
-/* In the order of the graph. */
-static Operators operators_of(Report *report, const Op *kernel)
-{
-    Operators found = {0};
-    Map seen = {.arena = report->arena};
-    for (int i = 0; i < loc_part_count(kernel->loc); i++) {
-        const char *name = place_name(kernel->ctx, loc_part(kernel->loc, i));
-        const Operators *list = map_get(&report->operators, name);
-        for (int j = 0; list && j < list->count; j++) {
-            if (!map_get(&seen, list->at[j]))
-                VEC_PUSH(report->arena, &found, list->at[j]);
-            map_put(&seen, list->at[j], name);
-        }
-    }
-    if (found.count)
-        qsort(found.at, (size_t)found.count, sizeof *found.at, compare_positions);
-    return found;
-}
-
 static void describe_kernel(Report *report, const Op *kernel, int number, Text *line)
 {
     Context *ctx = kernel->ctx;
@@ -116,9 +41,10 @@ static void describe_kernel(Report *report, const Op *kernel, int number, Text *
         text_add(line, " ");
         print_attr(ctx, op_attr(kernel, "schedule"), line);
     }
-    Operators operators = operators_of(report, kernel);
+    Numbers operators = atlas_operators_of(&report->atlas, kernel->loc);
     for (int i = 0; i < operators.count; i++)
-        text_printf(line, "%s%s", i ? " + " : "  ", operators.at[i]->def->name);
+        text_printf(line, "%s%s", i ? " + " : "  ",
+                    report->atlas.views[VIEW_OPERATORS].nodes.at[operators.at[i]]->title);
     int count = loc_part_count(kernel->loc);
     for (int i = 0; i < count; i++)
         text_printf(line, "%s%s", i ? ", " : "  (", place_name(ctx, loc_part(kernel->loc, i)));
@@ -169,18 +95,75 @@ static void report_memory(Report *report, const Module *module)
     text_printf(&report->text, "weights: %s bytes\n", dim_string(use.weights));
 }
 
-Report report_start(const Module *module, Arena *arena)
+static bool wants_remark(void *user, RemarkKind kind, const char *name)
 {
-    Report report = {.arena = arena, .census.by_def.arena = arena, .operators.arena = arena};
-    census_take(&report.census, module, CENSUS_BEFORE);
-    return report;
+    (void)user;
+    (void)name;
+    return kind == REMARK_MISSED;
+}
+
+static void keep_remark(void *user, const Remark *remark)
+{
+    Atlas *atlas = user;
+    VEC_PUSH(atlas->arena, &atlas->missed,
+             (MissedFusion){remark->loc, intern(atlas->ctx, remark->message)});
+}
+
+void report_start(Report *report, const Module *module, const CompileOptions *options, Arena *arena)
+{
+    *report = (Report){options, arena, .census.by_def.arena = arena,
+                       .atlas = atlas_start(module, options->report_file, arena),
+                       .listener = {wants_remark, keep_remark, &report->atlas}};
+    census_take(&report->census, module, CENSUS_BEFORE);
+    if (options->report_file)
+        remarks_listen(module->ctx, &report->listener);
 }
 
 void report_level(Report *report, const Module *module)
 {
+    atlas_level(&report->atlas, module);
     switch (module_level(module)) {
     case LEVEL_GRAPH: report_graph(report, module); break;
     case LEVEL_TILE: report_kernels(report, module); break;
     case LEVEL_LOOP: report_memory(report, module); break;
     }
+}
+
+static bool is_page(const Report *report)
+{
+    const char *path = report->options->report_file;
+    return path && !strcmp(path_extension(path), ".html");
+}
+
+bool report_prepare(Report *report)
+{
+    return !is_page(report) || atlas_lay_out(&report->atlas);
+}
+
+static bool write_report(const Report *report, const char *input)
+{
+    const char *path = report->options->report_file, *slash = strrchr(input, '/');
+    Text contents = {0};
+    (is_page(report) ? atlas_write_page : atlas_write_json)(
+        &report->atlas, slash ? slash + 1 : input, text_string(&report->text), &contents);
+    ErrorText error;
+    bool fine =
+        file_write(path, &contents, &error) ||
+        diag_error(&report->atlas.ctx->diag, loc_file(report->arena, path, 0, 0), "%s", error.text);
+    text_release(&contents);
+    return fine;
+}
+
+bool report_finish(Report *report, const char *input, bool has_succeeded)
+{
+    const CompileOptions *options = report->options;
+    bool fine = has_succeeded;
+    if (options->report_file) {
+        remarks_unlisten(report->atlas.ctx, &report->listener);
+        fine = fine && write_report(report, input);
+    } else if (fine) {
+        fputs(text_string(&report->text), options->out);
+    }
+    text_release(&report->text);
+    return fine;
 }

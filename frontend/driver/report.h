@@ -1,19 +1,30 @@
-/* The text of -report: what became of the model's operators, level by level. */
+/* -report: what became of the model's operators, level by level. */
 #ifndef GOPT_FRONTEND_DRIVER_REPORT_H
 #define GOPT_FRONTEND_DRIVER_REPORT_H
 
 #include "frontend/driver/census.h"
+#include "frontend/driver/options.h"
+#include "frontend/driver/page/atlas.h"
+#include "ir/remark.h"
 
 typedef struct Report {
-    Text text; /* the caller releases it */
+    const CompileOptions *options;
     Arena *arena;
+    Text text;
     Census census;
-    Map operators; /* from a source node's name to the graph operators that stem from it */
+    Atlas atlas;
+    RemarkListener listener;
 } Report;
 
-/* Call this before the first pass. */
-Report report_start(const Module *module, Arena *arena);
+/* Call this before the first pass. The report must not move until it is finished. */
+void report_start(Report *report, const Module *module, const CompileOptions *options,
+                  Arena *arena);
 /* Adds the section on the module's level. Call it after that level's last pass. */
 void report_level(Report *report, const Module *module);
+/* Does what may fail, so that it comes before any file is written. Both return false after a
+ * diagnostic. */
+bool report_prepare(Report *report);
+/* Prints or writes it if the compilation of `input` has succeeded, and releases it in any case. */
+bool report_finish(Report *report, const char *input, bool has_succeeded);
 
 #endif

@@ -3,15 +3,16 @@
 
 #include "common/nearest.h"
 #include "dialects/graph/graph.h"
+#include "frontend/driver/disabling.h"
 #include "ir/rules/check.h"
 
-static const Rule *find_rule(const RuleBook *book, const char *flag, const char *name,
+static const Rule *find_rule(const RuleBook *book, const char *flag, NearestName nearest,
                              ErrorText *error)
 {
+    const char *name = nearest.typed;
     int number = rule_book_find(book, name);
     if (number >= 0)
         return book->rules.at[number];
-    NearestName nearest = {.typed = name};
     for (int i = 0; i < book->rules.count; i++)
         nearest_name_offer(&nearest, book->rules.at[i]->name);
     error_text_set(error, "-%s: unknown rule '%s'", flag, name);
@@ -20,13 +21,28 @@ static const Rule *find_rule(const RuleBook *book, const char *flag, const char 
     return NULL;
 }
 
+static bool can_disable(const RuleBook *book, const char *name, ErrorText *error)
+{
+    Arena scratch = {0};
+    NearestName nearest = {.typed = name};
+    bool can = is_optional_step(&nearest, &scratch) || find_rule(book, "disable", nearest, error);
+    if (!can && strpbrk(name, "-:")) {
+        error_text_set(error, "-disable: '%s' is no pass or schedule that gopt can do without",
+                       name);
+        nearest_name_suggest(&nearest, "", error);
+    }
+    arena_release(&scratch);
+    return can;
+}
+
 bool check_rule_names(const PassOptions *options, ErrorText *error)
 {
     for (int i = 0; i < options->disabled.count; i++)
-        if (!find_rule(options->rules, "disable", options->disabled.at[i], error))
+        if (!can_disable(options->rules, options->disabled.at[i], error))
             return false;
     for (int i = 0; i < options->enabled.count; i++) {
-        const Rule *rule = find_rule(options->rules, "enable", options->enabled.at[i], error);
+        const Rule *rule = find_rule(options->rules, "enable",
+                                     (NearestName){.typed = options->enabled.at[i]}, error);
         if (!rule)
             return false;
         if (name_list_has(options->disabled, rule->name))

@@ -76,7 +76,7 @@ static void write_block(Writer *w, const Region *region, int depth)
 {
     text_add(w->out, " {\n");
     FOR_OPS(op, region) {
-        if (!depth)
+        if (op_is(region->owner, BUILTIN_FUNC))
             writer_number_indices(w, op);
         write_op(w, op, depth + 1);
     }
@@ -128,6 +128,29 @@ static void write_op(Writer *w, const Op *op, int depth)
     }
     write_loc(w, op->loc);
     text_add(w->out, "\n");
+}
+
+bool print_op(const Op *op, Text *out)
+{
+    Arena scratch = {0};
+    Writer w = {op->ctx, &scratch, out, .spellings.arena = &scratch, .name_counts.arena = &scratch};
+    for (const Op *inner = op; inner; inner = op_walk(inner, op)) {
+        for (int i = 0; i < inner->operand_count; i++) {
+            const Value *value = op_operand(inner, i);
+            if (!value || value_region(value) != op->parent || value->type->kind != TYPE_TENSOR ||
+                map_get(&w.spellings, value))
+                continue;
+            text_add(out, "// ");
+            write_value(&w, value);
+            text_add(out, value_constant(value) ? ": constant " : ": ");
+            write_type(&w, value->type);
+            text_add(out, "\n");
+        }
+    }
+    writer_number_indices(&w, op);
+    write_op(&w, op, 0);
+    arena_release(&scratch);
+    return !w.failed;
 }
 
 /* Only the sizes of inputs have bounds. */

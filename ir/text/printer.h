@@ -18,6 +18,10 @@ bool print_module(const Module *module, PrintedLocations locations, Text *out);
  * appears whole or not at all. */
 bool print_module_to_file(const Module *module, PrintedLocations locations, const char *path);
 
+/* Appends an operation that lies in a function, after comments that give the types of the tensors
+ * that it takes from there. */
+bool print_op(const Op *op, Text *out);
+
 /* Appends one attribute that uses no index, as print_module would. */
 bool print_attr(Context *ctx, const Attr *attr, Text *out);
 

@@ -127,16 +127,6 @@ static bool is_close(long double actual, long double expected, const RunOptions 
     return fabsl(actual - expected) <= options->atol + options->rtol * fabsl(expected);
 }
 
-static ListText format_position(const NpyArray *array, size_t flat)
-{
-    int64_t position[GOPT_MAX_RANK] = {0};
-    for (int d = array->rank - 1; d >= 0; d--) {
-        position[d] = (int64_t)flat % array->shape[d];
-        flat /= (size_t)array->shape[d];
-    }
-    return tensor_format_list(position, array->rank);
-}
-
 static bool compare_arrays(const NpyArray *actual, const NpyArray *expected, const char *name,
                            const char *path, const RunOptions *options)
 {
@@ -168,7 +158,7 @@ static bool compare_arrays(const NpyArray *actual, const NpyArray *expected, con
     return report_error(path,
                         "output '%s' differs in %zu of %zu elements; the worst, at %s, is %.*Lg, "
                         "but %.*Lg is expected",
-                        name, wrong, count, format_position(actual, worst).text, digits,
+                        name, wrong, count, tensor_format_position(actual, worst).text, digits,
                         tensor_element(actual, worst), digits, tensor_element(expected, worst));
 }
 

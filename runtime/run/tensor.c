@@ -113,6 +113,16 @@ ListText tensor_format_list(const int64_t *numbers, int count)
     return list;
 }
 
+ListText tensor_format_position(const NpyArray *array, size_t flat)
+{
+    int64_t position[GOPT_MAX_RANK] = {0};
+    for (int d = array->rank - 1; d >= 0; d--) {
+        position[d] = (int64_t)flat % array->shape[d];
+        flat /= (size_t)array->shape[d];
+    }
+    return tensor_format_list(position, array->rank);
+}
+
 char *tensor_find_file(const char *folder, const char *role, int index, const char *name,
                        const char *extension)
 {

@@ -26,6 +26,9 @@ typedef struct ListText {
 /* "[2, 3]" */
 ListText tensor_format_list(const int64_t *numbers, int count);
 
+/* Likewise the index of an element. */
+ListText tensor_format_position(const NpyArray *array, size_t flat);
+
 /* The path of a sample's file: FOLDER/ROLE_INDEX, or else FOLDER/NAME, with the extension. NULL if
  * neither exists. The caller frees the path. */
 char *tensor_find_file(const char *folder, const char *role, int index, const char *name,

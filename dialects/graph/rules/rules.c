@@ -4,6 +4,7 @@
 #include "dialects/graph/builtin_rules.h"
 #include "dialects/graph/graph.h"
 #include "dialects/loop/arith.h"
+#include "ir/steps.h"
 
 const RuleBook *load_rules(Arena *arena, Diag *diag, NameList paths)
 {
@@ -22,13 +23,27 @@ Rewriter graph_rewriter(const PassOptions *options, unsigned sets, Arena *arena)
                       .fold = graph_fold};
 }
 
+typedef struct Admitter {
+    PassContext *pass;
+    Admission *admit;
+} Admitter;
+
+static bool admit_as_step(void *user, const Proposal *proposal)
+{
+    const Admitter *a = user;
+    return (!a->admit || a->admit(a->pass, proposal)) &&
+           step_allowed(a->pass,
+                        (PassStep){STEP_RULE, proposal->rule->name, proposal->matched_count,
+                                   (Op *const *)proposal->matched});
+}
+
 bool apply_rules(PassContext *pass, Op *func, RuleSet set, Admission *admit)
 {
     Rewriter rewriter =
         graph_rewriter(pass->options, 1U << SET_CANONICAL | 1U << set, &pass->module->arena);
     rewriter.limit = pass->options->rewrite_limit;
-    rewriter.admit = admit;
-    rewriter.user = pass;
+    rewriter.admit = admit_as_step;
+    rewriter.user = &(Admitter){pass, admit};
     return rewrite_func(&rewriter, func);
 }
 

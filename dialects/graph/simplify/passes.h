@@ -10,4 +10,7 @@ extern const Pass pass_simplify;
 /* Replaces those two by operators of ONNX. */
 extern const Pass pass_spell_sizes;
 
+/* What -disable calls that part of `simplify`. */
+#define SINK_TRANSPOSES "sink-transposes"
+
 #endif

@@ -7,6 +7,7 @@
  * each result. That is right for any one operator, so the group bears only on what is gained. */
 #include "dialects/graph/definitions/build.h"
 #include "dialects/graph/expansion.h"
+#include "dialects/graph/simplify/passes.h"
 #include "dialects/graph/simplify/simplify.h"
 #include "ir/defined_sizes.h"
 #include "ir/steps.h"
@@ -325,7 +326,8 @@ bool sink_transposes(PassContext *pass, Op *func, bool *changed)
         Group g = {pass, op_ints(seed, "perm"), &touched, 1, {seed}};
         grow(&g);
         trim(&g);
-        if (g.count > 1 && !step_allowed(pass, (PassStep){STEP_CHANGE, NULL, g.count, g.ops}))
+        if (g.count > 1 &&
+            !step_allowed(pass, (PassStep){STEP_CHANGE, SINK_TRANSPOSES, g.count, g.ops}))
             continue;
         for (int n = 1; n < g.count; n++)
             mark(&g, g.ops[n]);
