@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { SIDE_BY_SIDE = 16, GRIDS = 12, NIBBLE_ZERO = 8 };
+enum { SIDE_BY_SIDE = 16, GRIDS = 12 };
 /* Where the grids put a block's extreme, in steps beyond the last code. */
 static const float first_overshoot = -1.25F, overshoot_step = 0.25F;
 
@@ -201,23 +201,18 @@ static void write_codes(const Rounding *r, Patch *p, void *user)
         float scale = l < p->lines ? r->scales[(p->line + l) * block_count(r) + p->block] : 0;
         scales[l] = scale == 0 ? INFINITY : scale;
     }
-    int mask = (1 << elem_bits(r->code)) - 1;
+    int bits = elem_bits(r->code), in_byte = codes->order == IN_BLOCKS ? 8 / bits : 1;
+    int offset = codes->order == IN_BLOCKS ? 1 << (bits - 1) : 0;
     int64_t line_step = codes->order == DEPTH_FIRST ? 1 : codes->length;
-    for (int64_t k = 0, c = p->block * r->block; k < r->block; k++, c++) {
-        int numbers[SIDE_BY_SIDE];
+    int64_t c = p->block * r->block;
+    for (int64_t k = 0; k < r->block && c < codes->length * in_byte; k++, c++) {
+        int numbers[SIDE_BY_SIDE], shift = (int)(c % in_byte) * bits;
         for (int l = 0; l < SIDE_BY_SIDE; l++)
-            numbers[l] = (int)nearest_code(p->weights[k][l] / scales[l], lowest, highest);
-        int64_t place = codes->order == DEPTH_FIRST  ? c * r->lines
-                        : codes->order == IN_NIBBLES ? c / 2
-                                                     : c;
-        for (int l = 0; l < p->lines && (c < r->depth || codes->order == IN_NIBBLES); l++) {
-            uint8_t *byte = codes->bytes + (p->line + l) * line_step + place;
-            if (codes->order != IN_NIBBLES)
-                *byte = (uint8_t)(numbers[l] & mask);
-            else
-                *byte = (uint8_t)(c % 2 ? *byte | (numbers[l] + NIBBLE_ZERO) << 4
-                                        : numbers[l] + NIBBLE_ZERO);
-        }
+            numbers[l] = (int)nearest_code(p->weights[k][l] / scales[l], lowest, highest) + offset;
+        uint8_t *byte = codes->bytes + p->line * line_step +
+                        (codes->order == DEPTH_FIRST ? c * r->lines : c / in_byte);
+        for (int l = 0; l < p->lines; l++, byte += line_step)
+            *byte = (uint8_t)((shift ? *byte : 0) | (numbers[l] & ((1 << bits) - 1)) << shift);
     }
 }
 
@@ -232,9 +227,11 @@ const Attr *rounded_codes(Context *ctx, const Rounding *r, CodeOrder order)
 {
     Codes *codes = ARENA_NEW(&ctx->arena, Codes, 1);
     *codes =
-        (Codes){r, order, .length = order == IN_NIBBLES ? block_count(r) * r->block / 2 : r->depth};
+        (Codes){r, order,
+                .length = order == IN_BLOCKS ? block_count(r) * r->block * elem_bits(r->code) / 8
+                                             : r->depth};
     const Type *type =
-        matrix_type(ctx, order == IN_NIBBLES ? ELEM_U8 : r->code, order, r->lines, codes->length);
+        matrix_type(ctx, order == IN_BLOCKS ? ELEM_U8 : r->code, order, r->lines, codes->length);
     Blob *blob = blob_lazy(ctx, (size_t)(r->lines * codes->length), r->weights->blob->depth + 1,
                            fill_codes, codes);
     return attr_tensor(ctx, type, blob);

@@ -17,7 +17,7 @@ typedef struct Rounding {
 typedef enum CodeOrder {
     LINES_FIRST,
     DEPTH_FIRST,
-    IN_NIBBLES, /* u8[lines, whole blocks / 2], each code plus 8, the lower first */
+    IN_BLOCKS, /* as MatMulNBits has them: u8, line by line, without signs, in whole blocks */
 } CodeOrder;
 
 /* The greatest magnitude, which is NaN if a weight is. Returns false after a diagnostic. */

@@ -13,12 +13,13 @@
 
 enum {
     FEWEST_WEIGHTS = 2048,
-    FEWEST_WORDS = 4096, /* a shorter table, such as one of positions, is not worth four bits */
+    FEWEST_WORDS = 16384, /* of a vocabulary */
+    FEWEST_ROWS = 4096,   /* a shorter table, such as one of positions, is not worth four bits */
     DEFAULT_BLOCK = 32,
     LEAST_BLOCK = 16, /* these are the blocks that ONNX Runtime takes */
     MOST_BLOCK = 256,
     BLOCKS_OPSET = 21, /* brought i4, and blocks in DequantizeLinear */
-    LONGEST_MOVEMENT = 6,
+    LONGEST_CHAIN = 6,
 };
 
 bool weight_format_parse(const char *text, WeightFormat *format, ErrorText *error)
@@ -51,7 +52,9 @@ bool weight_format_parse(const char *text, WeightFormat *format, ErrorText *erro
 typedef struct Layer {
     Op *op;
     const Attr *weights;
-    bool lines_first; /* as in a Rounding */
+    bool lines_first;    /* as in a Rounding */
+    WeightFormat format; /* its own */
+    CodeOrder order;
 } Layer;
 
 /* Such a table has the cosines of a rotary embedding, say, which must stay exact. */
@@ -81,15 +84,14 @@ static bool read_layer(const Op *op, Layer *layer)
                    op_ints(w->op, "perm").count == 2 && op_ints(w->op, "perm").at[0] == 1;
     bool flipped = op_is(op, GRAPH_GEMM) && op_int(op, "transB");
     *layer = (Layer){(Op *)op, value_constant(swapped ? op_operand(w->op, 0) : w),
-                     is_table || is_conv || swapped != flipped};
+                     .lines_first = is_table || is_conv || swapped != flipped};
     if (!layer->weights || layer->weights->splat ||
         shape_count(op->ctx, value_shape(w))->number < FEWEST_WEIGHTS)
         return false;
     if (is_conv)
         return op_int(op, "group") == 1 || !dim_is(value_shape(w).at[1], 1);
     return value_rank(w) == 2 &&
-           (!is_table ||
-            (!op_int(op, "axis") && !is_used_as_factor(op_result(op), LONGEST_MOVEMENT)));
+           (!is_table || (!op_int(op, "axis") && !is_used_as_factor(op_result(op), LONGEST_CHAIN)));
 }
 
 bool can_narrow_weights(const Op *layer, WeightFormat format)
@@ -107,55 +109,71 @@ static bool needs_n_bits(const WeightNarrower *n)
     return n->opset && n->opset < BLOCKS_OPSET;
 }
 
-/* A layer that does not suit four bits gets eight. */
-static Elem choose_elem(const WeightNarrower *n, const Layer *layer)
+/* Whether an output follows from it with no product in between. */
+static bool is_near_output(const Value *value, int steps)
+{
+    FOR_USES(use, value) {
+        const Op *user = use->user;
+        if (op_is(user, BUILTIN_RETURN) ||
+            (steps && is_graph_op(user) && user->result_count &&
+             !op_has_trait(user, TRAIT_ANCHOR) && is_near_output(op_result(user), steps - 1)))
+            return true;
+    }
+    return false;
+}
+
+/* A layer that does not suit four bits gets eight. The product that scores a vocabulary would cause
+ * most of a language model's error. */
+static WeightFormat choose_format(const WeightNarrower *n, const Layer *layer)
 {
     const Op *op = layer->op;
-    Shape shape = layer->weights->type->shape;
+    const WeightFormat by_line = {ELEM_I8, 0}, by_block = {ELEM_I8, n->format.block};
+    int64_t lines = layer->weights->type->shape.at[!layer->lines_first]->number;
     if (n->format.elem != ELEM_I4)
-        return n->format.elem;
+        return n->format;
     if (op_is(op, GRAPH_GATHER))
-        return shape.at[0]->number < FEWEST_WORDS ? ELEM_I8 : ELEM_I4;
+        return lines < FEWEST_ROWS ? by_line : n->format;
     bool is_odd_gemm =
         op_is(op, GRAPH_GEMM) &&
         (op_int(op, "transA") || op_float(op, "alpha") != 1 || op_float(op, "beta") != 1);
-    return op_is(op, GRAPH_CONV) || (is_odd_gemm && needs_n_bits(n)) ? ELEM_I8 : ELEM_I4;
+    if (op_is(op, GRAPH_CONV) || (is_odd_gemm && needs_n_bits(n)))
+        return by_line;
+    return lines >= FEWEST_WORDS && is_near_output(op_result(op), LONGEST_CHAIN) ? by_block
+                                                                                 : n->format;
 }
 
 typedef struct Stored {
     const Attr *codes, *scales; /* floats have no scales */
 } Stored;
 
-static CodeOrder choose_order(const WeightNarrower *n, const Layer *layer, Elem elem)
+static CodeOrder choose_order(const WeightNarrower *n, const Layer *layer)
 {
     bool is_table = op_is(layer->op, GRAPH_GATHER);
-    if (elem == ELEM_I4 && (is_table ? n->opset != 0 : needs_n_bits(n)))
-        return IN_NIBBLES;
+    if (layer->format.block && (is_table ? n->opset != 0 : needs_n_bits(n)))
+        return IN_BLOCKS;
     return is_table || op_is(layer->op, GRAPH_CONV) ? LINES_FIRST : DEPTH_FIRST;
 }
 
 /* Scales of 16 bits are a ninth of the bytes, and cost nothing when codes are chosen after them. A
  * file holds the same numbers in the weights' type, since that decides the type of the result. */
-static bool round_to_integers(const WeightNarrower *n, const Layer *layer, Elem elem,
-                              Stored *stored)
+static bool round_to_integers(const WeightNarrower *n, const Layer *layer, Stored *stored)
 {
     Context *ctx = layer->op->ctx;
     Shape shape = layer->weights->type->shape;
     Elem wide = layer->weights->type->elem;
     Rounding wanted = {layer->weights, shape.at[!layer->lines_first]->number,
-                       .lines_first = layer->lines_first, .code = elem,
-                       .scale = elem == ELEM_I4 && wide == ELEM_F32 ? ELEM_BF16 : wide};
+                       .lines_first = layer->lines_first, .code = layer->format.elem,
+                       .scale = layer->format.block && wide == ELEM_F32 ? ELEM_BF16 : wide};
     wanted.depth = shape_count(ctx, shape)->number / wanted.lines;
-    wanted.block = elem == ELEM_I4 ? n->format.block : wanted.depth;
+    wanted.block = layer->format.block ? layer->format.block : wanted.depth;
     const Rounding *r = rounding_choose(ctx, wanted);
     if (!r)
         return false;
-    CodeOrder order = choose_order(n, layer, elem);
-    stored->codes = rounded_codes(ctx, r, order);
-    stored->scales = rounded_scales(ctx, r, order, n->opset ? wide : r->scale);
+    stored->codes = rounded_codes(ctx, r, layer->order);
+    stored->scales = rounded_scales(ctx, r, layer->order, n->opset ? wide : r->scale);
     if (op_is(layer->op, GRAPH_CONV))
         stored->codes = attr_tensor_reshape(ctx, stored->codes, shape);
-    if (elem == ELEM_I8)
+    if (!layer->format.block)
         stored->scales = attr_tensor_reshape(ctx, stored->scales, SHAPE(dim_const(ctx, r->lines)));
     return true;
 }
@@ -172,10 +190,11 @@ static bool round_to_floats(const WeightNarrower *n, const Layer *layer, Stored 
 }
 
 /* Leaves the codes NULL if the weights must stay as they are. */
-static bool store(WeightNarrower *n, const Layer *layer, Elem elem, Stored *stored)
+static bool store(WeightNarrower *n, const Layer *layer, Stored *stored)
 {
     Context *ctx = layer->op->ctx;
-    int64_t how[] = {elem, layer->lines_first, choose_order(n, layer, elem)};
+    Elem elem = layer->format.elem;
+    int64_t how[] = {elem, layer->format.block, layer->lines_first, layer->order};
     const Attr *facts[] = {layer->weights, attr_ints(ctx, (Ints){COUNT_OF(how), how})};
     const Attr *key = elem_is_float(elem) ? layer->weights : attr_list(ctx, COUNT_OF(facts), facts);
     const Stored *known = map_get(&n->done, key);
@@ -191,7 +210,7 @@ static bool store(WeightNarrower *n, const Layer *layer, Elem elem, Stored *stor
                      "%s: a weight is %g, which -weights cannot store; this layer keeps %s",
                      layer->op->def->name, greatest, elem_name(layer->weights->type->elem));
     else if (elem_is_float(elem) ? !round_to_floats(n, layer, stored)
-                                 : !round_to_integers(n, layer, elem, stored))
+                                 : !round_to_integers(n, layer, stored))
         return false;
     map_put(&n->done, key, arena_copy(n->done.arena, stored, sizeof *stored));
     return true;
@@ -233,7 +252,7 @@ static Value *gather_nibbles(const WeightNarrower *n, Builder *b, const Layer *l
 static Value *gather_for_file(const WeightNarrower *n, Builder *b, const Layer *layer,
                               Stored stored)
 {
-    if (stored.codes->type->elem == ELEM_U8)
+    if (layer->order == IN_BLOCKS)
         return gather_nibbles(n, b, layer, stored);
     Value *rows = apply_cast(b, gather_rows(b, layer, stored.codes), layer->weights->type->elem);
     if (!stored.scales)
@@ -243,40 +262,41 @@ static Value *gather_for_file(const WeightNarrower *n, Builder *b, const Layer *
     return apply(b, GRAPH_MUL, VALUES(rows, scales), NO_ATTRS);
 }
 
-static Value *multiply_nibbles(const WeightNarrower *n, Builder *b, const Layer *layer,
-                               Stored stored)
+static Value *multiply_n_bits(const WeightNarrower *n, Builder *b, const Layer *layer,
+                              Stored stored)
 {
     Context *ctx = b->ctx;
+    int bits = elem_bits(layer->format.elem);
     Shape blocks = stored.scales->type->shape;
-    Shape shape = shape_concat(blocks, SHAPE(dim_const(ctx, n->format.block / 2)));
+    Shape shape = shape_concat(blocks, SHAPE(dim_const(ctx, n->format.block * bits / 8)));
     Value *codes = build_constant(b, attr_tensor_reshape(ctx, stored.codes, shape));
     Value *scales = build_constant(b, stored.scales), *term = op_operand(layer->op, 2);
-    Value *y =
-        apply(b, GRAPH_MATMULNBITS, VALUES(op_operand(layer->op, 0), codes, scales),
-              ATTRS({"K", attr_dim(layer->weights->type->shape.at[layer->lines_first])},
-                    {"N", attr_dim(blocks.at[0])}, {"block_size", attr_int(ctx, n->format.block)}));
+    Value *y = apply(b, GRAPH_MATMULNBITS, VALUES(op_operand(layer->op, 0), codes, scales),
+                     ATTRS({"K", attr_dim(layer->weights->type->shape.at[layer->lines_first])},
+                           {"N", attr_dim(blocks.at[0])}, {"bits", attr_int(ctx, bits)},
+                           {"block_size", attr_int(ctx, n->format.block)}));
     return term ? apply(b, GRAPH_ADD, VALUES(y, term), NO_ATTRS) : y;
 }
 
-static Value *dequantize(const WeightNarrower *n, Builder *b, const Layer *layer, Stored stored)
+static Value *dequantize(Builder *b, const Layer *layer, Stored stored)
 {
     Context *ctx = b->ctx;
-    Elem elem = stored.codes->type->elem, wide = layer->weights->type->elem;
-    bool lines_first = choose_order(n, layer, elem) == LINES_FIRST, blocked = elem == ELEM_I4;
+    Elem wide = layer->weights->type->elem;
+    bool lines_first = layer->order == LINES_FIRST, blocked = layer->format.block;
     Value *codes = build_constant(b, stored.codes), *scales = build_constant(b, stored.scales);
     return apply(b, GRAPH_DEQUANTIZELINEAR, VALUES(codes, scales),
                  ATTRS({"axis", attr_int(ctx, lines_first == blocked)},
-                       {"block_size", attr_int(ctx, blocked ? n->format.block : 0)},
+                       {"block_size", attr_int(ctx, layer->format.block)},
                        {"output_dtype", attr_int(ctx, value_elem(scales) == wide ? 0 : wide)}));
 }
 
 /* Gives the layer its weights by way of their widening. */
-static bool widen_weights(const WeightNarrower *n, Builder *b, const Layer *layer, Stored stored)
+static bool widen_weights(Builder *b, const Layer *layer, Stored stored)
 {
     Op *op = layer->op;
     int number = !op_is(op, GRAPH_GATHER);
     Value *w = stored.scales
-                   ? dequantize(n, b, layer, stored)
+                   ? dequantize(b, layer, stored)
                    : apply_cast(b, build_constant(b, stored.codes), layer->weights->type->elem);
     if (!stored.scales && !value_constant(op_operand(op, number)))
         w = apply(b, GRAPH_TRANSPOSE, VALUES(w), attr_entries(op_operand(op, number)->op->attrs));
@@ -291,18 +311,22 @@ bool narrow_weights_of(WeightNarrower *n, Op *op)
 {
     Layer layer;
     Stored stored = {0};
-    if (!read_layer(op, &layer) || !store(n, &layer, choose_elem(n, &layer), &stored))
+    if (!read_layer(op, &layer))
+        return true;
+    layer.format = choose_format(n, &layer);
+    layer.order = choose_order(n, &layer);
+    if (!store(n, &layer, &stored))
         return false;
     if (!stored.codes)
         return true;
     Builder b = builder_before(n->arena, op);
     bool is_table = op_is(op, GRAPH_GATHER);
-    if (is_table ? !n->opset : stored.codes->type->elem != ELEM_U8) {
+    if (is_table ? !n->opset : layer.order != IN_BLOCKS) {
         b.loc = NULL;
-        return widen_weights(n, &b, &layer, stored);
+        return widen_weights(&b, &layer, stored);
     }
     Value *y =
-        is_table ? gather_for_file(n, &b, &layer, stored) : multiply_nibbles(n, &b, &layer, stored);
+        is_table ? gather_for_file(n, &b, &layer, stored) : multiply_n_bits(n, &b, &layer, stored);
     if (!y)
         return false;
     if (y != op_result(op))
@@ -343,7 +367,13 @@ static bool run(PassContext *pass, Op *func)
 
 static bool run_for_file(PassContext *pass, Op *func)
 {
-    return narrow_all(pass, func, module_opset(pass->module).version);
+    Op *module = pass->module->op;
+    int64_t opset = module_opset(pass->module).version, needed = opset_ir_version(BLOCKS_OPSET);
+    /* Some writers state an older version than their opset's, which has no i4. */
+    if (pass->options->weights.elem == ELEM_I4 && opset >= BLOCKS_OPSET &&
+        attr_get_int(module->attrs, "onnx.ir_version", needed) < needed)
+        op_set_attr(module, "onnx.ir_version", attr_int(pass->ctx, needed));
+    return narrow_all(pass, func, opset);
 }
 
 const Pass pass_narrow_weights = {"narrow-weights", "Store weights as -weights says", AT_GRAPH,

@@ -23,6 +23,12 @@ static int steps_in_word(const PackedCodes *packed)
     return WORD_BITS / (STRIP_VECTORS * packed->weights.bits);
 }
 
+/* codes_load reaches into one more. */
+static Dim word_count(const PackedCodes *packed, Dim steps)
+{
+    return dim_addc(dim_divc(steps, steps_in_word(packed)), steps_in_word(packed) > 1);
+}
+
 static Value *part_at(Packing *packing, const PackedCodes *packed, const ProductView *view,
                       NarrowPart part, Index at)
 {
@@ -78,7 +84,7 @@ bool codes_pack(const Scheduled *kernel, const Emitter *e, PackedCodes *packed)
     Dim steps = dim_mulc(dim_ceil_divc(view.depth, ROUND_STEPS), ROUND_STEPS);
     bool is_integer = has_words(packed, NARROW_CODE);
     packed->shapes[NARROW_CODE] = SHAPE(view.groups, strips, shape_count(ctx, view.taps),
-                                        is_integer ? dim_divc(steps, steps_in_word(packed)) : steps,
+                                        is_integer ? word_count(packed, steps) : steps,
                                         is_integer ? dim_const(ctx, packed->lanes) : width);
     packed->shapes[NARROW_ZERO] = packed->shapes[NARROW_SCALE] =
         SHAPE(view.groups, strips, dim_const(ctx, 1), dim_ceil_divc(view.depth, w->block), width);
@@ -112,12 +118,15 @@ static Value *shift_right(Builder *b, Value *words, Dim bits)
     return arith_binary(b, ARITH_SHR, words, loop_splat(b, count, words->type->lanes));
 }
 
+/* A step's codes fill whole bytes, and a load from further on is cheaper than a shift. */
 Value *codes_load(Builder *b, const PackedCodes *packed, StripPlace at)
 {
-    Value *words = loop_load_aligned(b, packed->buffers[NARROW_CODE],
-                                     offset_of(packed, NARROW_CODE, at), packed->lanes);
-    Dim step = dim_modc(at.step, steps_in_word(packed));
-    return shift_right(b, words, dim_mulc(step, (int64_t)STRIP_VECTORS * packed->weights.bits));
+    Value *words = loop_view(b, packed->buffers[NARROW_CODE], dim_const(b->ctx, 0));
+    words->type = type_pointer_into(b->ctx, words->type, ELEM_U8);
+    int size = elem_size(ELEM_U32), steps = steps_in_word(packed);
+    Dim start = dim_add(dim_mulc(offset_of(packed, NARROW_CODE, at), size),
+                        dim_mulc(dim_modc(at.step, steps), size / steps));
+    return arith_bitcast(b, loop_load(b, words, start, size * packed->lanes, NULL), ELEM_U32);
 }
 
 Value *codes_load_part(Builder *b, const PackedCodes *packed, NarrowPart part, StripPlace at,
@@ -133,15 +142,17 @@ Value *codes_load_part(Builder *b, const PackedCodes *packed, NarrowPart part, S
     return arith_cast(b, value_elem(x) == ELEM_U8 ? arith_cast(b, x, ELEM_I32) : x, ELEM_F32);
 }
 
-void codes_prefetch(Builder *b, const PackedCodes *packed, StripPlace at, int64_t distance,
-                    int level)
+void codes_prefetch(Builder *b, const PackedCodes *packed, NarrowPart part, StripPlace at,
+                    int64_t distance, int level)
 {
-    Value *codes = packed->buffers[NARROW_CODE];
-    int bytes = ROUND_STEPS * STRIP_VECTORS * packed->lanes * packed->weights.bits / 8;
-    Dim start = offset_of(packed, NARROW_CODE, at);
-    for (int line = 0; line < bytes; line += CACHE_LINE)
-        loop_prefetch(b, codes, dim_addc(start, (distance + line) / elem_size(value_elem(codes))),
-                      level);
+    Value *buffer = packed->buffers[part];
+    if (!buffer)
+        return;
+    int size = elem_size(value_elem(buffer));
+    int bits = part == NARROW_CODE ? ROUND_STEPS * packed->weights.bits : 8 * size;
+    Dim start = offset_of(packed, part, at);
+    for (int line = 0; line < STRIP_VECTORS * packed->lanes * bits / 8; line += CACHE_LINE)
+        loop_prefetch(b, buffer, dim_addc(start, (distance + line) / size), level);
 }
 
 /* One vector's steps in the round at `at`. */
@@ -177,7 +188,7 @@ void codes_widen(Builder *b, const PackedCodes *packed, StripPlace at, Dim steps
         Dim number = dim_addc(first_vector, v);
         at.strip = dim_min(dim_divc(number, STRIP_VECTORS), last_strip);
         if (v % STRIP_VECTORS == 0)
-            codes_prefetch(b, packed, at, PREFETCH_BYTES, 2);
+            codes_prefetch(b, packed, NARROW_CODE, at, PREFETCH_BYTES, 2);
         Value *weights[ROUND_STEPS];
         widen_round(b, packed, at, dim_modc(number, STRIP_VECTORS), weights);
         for (int s = 0; s < ROUND_STEPS; s++) {

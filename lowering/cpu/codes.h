@@ -34,9 +34,10 @@ Value *codes_load(Builder *b, const PackedCodes *packed, StripPlace at);
 /* One of the strip's vectors, in f32, of zeros, of scales, or of weights that are floats. */
 Value *codes_load_part(Builder *b, const PackedCodes *packed, NarrowPart part, StripPlace at,
                        Dim vector);
-/* Asks for the round of codes that lies `distance` bytes beyond `at`. */
-void codes_prefetch(Builder *b, const PackedCodes *packed, StripPlace at, int64_t distance,
-                    int level);
+/* Asks for a round of codes, or a block's zeros or scales, that lie `distance` bytes beyond `at`.
+ */
+void codes_prefetch(Builder *b, const PackedCodes *packed, NarrowPart part, StripPlace at,
+                    int64_t distance, int level);
 
 /* Writes `steps` steps from `at.step` on, rounded up to whole rounds, to `buffer` as floats. A step
  * there is `vectors` wide, and `at.strip` counts such panels. */

@@ -18,8 +18,25 @@ enum {
     FEW_ROWS = 8, /* for more, it pays to widen the weights once and to store them */
     MOST_ROWS = 4,
     LONGEST_RUN = 64, /* the two sums of a longer one would cancel too many digits */
+    MOST_RUNS = 4096, /* their sums of x are on the stack */
     PREFETCH_BYTES = 2 << 10,
 };
+
+/* A run lies within one block. */
+static int64_t run_length(const NarrowWeights *weights, int64_t depth)
+{
+    int64_t run = LONGEST_RUN;
+    while (weights->block < depth && weights->block % run)
+        run -= ROUND_STEPS;
+    return run;
+}
+
+static bool has_suitable_weights(const ProductView *view)
+{
+    NarrowWeights weights;
+    return dim_is(shape_count(view->op->ctx, view->taps), 1) && codes_find(view, &weights) &&
+           view->depth->number / run_length(&weights, view->depth->number) < MOST_RUNS;
+}
 
 static bool takes(const Op *kernel)
 {
@@ -28,13 +45,7 @@ static bool takes(const Op *kernel)
          conv_reads_padding(kernel)))
         return false;
     ProductView view = product_view(kernel);
-    NarrowWeights weights;
-    return dim_is(shape_count(kernel->ctx, view.taps), 1) && codes_find(&view, &weights);
-}
-
-static bool pays(const Scheduled *kernel)
-{
-    return product_view(kernel->op).rows->high <= FEW_ROWS;
+    return view.rows->high <= FEW_ROWS && has_suitable_weights(&view);
 }
 
 /* Half of the registers hold sums. */
@@ -62,7 +73,10 @@ typedef struct Tile {
     const PackedCodes *packed;
     const Type *type;
     StripPlace start;
+    int64_t depth, run, runs;
+    Value *input_sums; /* of each row and run; NULL for weights that are floats */
     int height;
+    Dim first_row;
     Value *rows[MOST_ROWS];
 } Tile;
 
@@ -131,7 +145,7 @@ static RegisterTile sum_with_codes(const Tile *tile, Dim first, int64_t steps)
     if (whole) {
         Nest rounds = nest_begin(b, SHAPE(dim_const(b->ctx, whole)), sums.sums, count);
         Dim step = dim_add(first, dim_mulc(rounds.index.at[0], ROUND_STEPS));
-        codes_prefetch(b, tile->packed, place_of(tile, step), PREFETCH_BYTES, 1);
+        codes_prefetch(b, tile->packed, NARROW_CODE, place_of(tile, step), PREFETCH_BYTES, 1);
         add_steps(tile, &sums, step, ROUND_STEPS);
         nest_end(b, &rounds, sums.sums, count);
     }
@@ -142,32 +156,29 @@ static RegisterTile sum_with_codes(const Tile *tile, Dim first, int64_t steps)
     return sums;
 }
 
-static Value *sum_of_inputs(const Tile *tile, int r, Dim first, int64_t steps)
-{
-    Builder *b = tile->b;
-    Value *sum = NULL;
-    for (int64_t s = 0; s < steps; s += ROUND_STEPS) {
-        Lanes lanes = lanes_new(b, ROUND_STEPS, dim_const(b->ctx, steps - s));
-        Value *x = loop_load(b, tile->rows[r], dim_addc(first, s), lanes.count, lanes.mask);
-        sum = sum ? arith_binary(b, ARITH_ADD, sum, x) : x;
-    }
-    return loop_splat(b, combine_lanes(b, REDUCE_ADD, sum), tile->type->lanes);
-}
-
 static Value *times_power(Builder *b, Value *x, int shift, double sign)
 {
     double power = shift < 0 ? 1.0 / (1 << -shift) : 1 << shift;
     return arith_binary(b, ARITH_MUL, x, arith_float(b, x->type, sign * power));
 }
 
-/* The steps lie within one block. */
-static void add_run(const Tile *tile, RegisterTile *totals, Dim first, int64_t steps)
+static Dim input_sum_place(const Tile *tile, Dim row, Dim run)
+{
+    return dim_add(dim_mulc(row, tile->runs), run);
+}
+
+static void add_run(const Tile *tile, RegisterTile *totals, Dim run, int64_t steps)
 {
     Builder *b = tile->b;
-    Value *inputs[MOST_ROWS];
+    Dim first = dim_mulc(run, tile->run);
+    for (NarrowPart part = NARROW_ZERO; part <= NARROW_SCALE; part++)
+        codes_prefetch(b, tile->packed, part, place_of(tile, first), PREFETCH_BYTES / 4, 1);
     RegisterTile sums = sum_with_codes(tile, first, steps);
-    for (int r = 0; r < tile->height; r++)
-        inputs[r] = sum_of_inputs(tile, r, first, steps);
+    Value *inputs[MOST_ROWS];
+    for (int r = 0; r < tile->height; r++) {
+        Dim at = input_sum_place(tile, dim_addc(tile->first_row, r), run);
+        inputs[r] = loop_splat(b, loop_load(b, tile->input_sums, at, 1, NULL), tile->type->lanes);
+    }
     for (int v = 0; v < STRIP_VECTORS; v++) {
         Dim vector = dim_const(b->ctx, v);
         Value *zero = codes_load_part(b, tile->packed, NARROW_ZERO, place_of(tile, first), vector);
@@ -181,26 +192,69 @@ static void add_run(const Tile *tile, RegisterTile *totals, Dim first, int64_t s
     }
 }
 
-static RegisterTile multiply(const Tile *tile, int64_t depth)
+static RegisterTile multiply(const Tile *tile)
 {
     Builder *b = tile->b;
+    int64_t depth = tile->depth, run = tile->run;
     if (!has_scales(tile))
         return sum_with_codes(tile, tile->start.step, depth);
-    int64_t block = tile->packed->weights.block, run = LONGEST_RUN;
-    while (block < depth && block % run)
-        run -= ROUND_STEPS;
     RegisterTile totals = tile_of_zeros(b, tile->height, STRIP_VECTORS, tile->type);
     int count = totals.rows * totals.vectors;
     if (depth >= run) {
         Nest runs = nest_begin(b, SHAPE(dim_const(b->ctx, depth / run)), totals.sums, count);
-        add_run(tile, &totals, dim_mulc(runs.index.at[0], run), run);
+        add_run(tile, &totals, runs.index.at[0], run);
         nest_end(b, &runs, totals.sums, count);
     }
     if (depth % run)
-        add_run(tile, &totals, dim_const(b->ctx, depth / run * run), depth % run);
+        add_run(tile, &totals, dim_const(b->ctx, depth / run), depth % run);
     for (int i = 0; i < count; i++)
         totals.sums[i] = times_power(b, totals.sums[i], -code_shift(tile, i % STRIP_VECTORS), 1);
     return totals;
+}
+
+static Value *row_pointer(const Emitter *e, const ProductView *view, const Tile *tile, Dim row)
+{
+    Index at = product_input_index(view, tile->start.group, row,
+                                   index_new(e->b->ctx, view->taps.rank), tile->start.step);
+    return operand_pointer(e, &view->op->regions[ANCHOR_INPUT], at);
+}
+
+static void sum_run(const Tile *tile, Value *inputs, Dim row, Dim run, int64_t steps)
+{
+    Builder *b = tile->b;
+    Value *sum = NULL;
+    for (int64_t s = 0; s < steps; s += ROUND_STEPS) {
+        Lanes lanes = lanes_new(b, ROUND_STEPS, dim_const(b->ctx, steps - s));
+        Dim at = dim_addc(dim_mulc(run, tile->run), s);
+        Value *x = loop_load(b, inputs, at, lanes.count, lanes.mask);
+        sum = sum ? arith_binary(b, ARITH_ADD, sum, x) : x;
+    }
+    loop_store(b, combine_lanes(b, REDUCE_ADD, sum), tile->input_sums,
+               input_sum_place(tile, row, run), NULL);
+}
+
+/* A thread does this once for the strips that follow each other. Within the loop over runs, these
+ * long chains would hold up the rest. */
+static void sum_inputs(const Emitter *e, const ProductView *view, const Tile *tile, Dim task,
+                       Dim count)
+{
+    Builder *b = e->b;
+    Value *begun =
+        build_value(b, LOOP_FIRST_TASK, type_scalar(b->ctx, ELEM_I64), NO_VALUES, NO_ATTRS);
+    Dim first = let_begin(b, begun, count, 0).index;
+    Op *anew = when_begin(b, SHAPE(dim_mulc(dim_min(dim_sub(task, first), tile->start.strip), -1)));
+    Nest rows = nest_begin(b, SHAPE(view->rows), NULL, 0);
+    Dim row = rows.index.at[0], whole = dim_const(b->ctx, tile->depth / tile->run);
+    Value *inputs = row_pointer(e, view, tile, row);
+    if (whole->number) {
+        Nest runs = nest_begin(b, SHAPE(whole), NULL, 0);
+        sum_run(tile, inputs, row, runs.index.at[0], tile->run);
+        nest_end(b, &runs, NULL, 0);
+    }
+    if (tile->depth % tile->run)
+        sum_run(tile, inputs, row, whole, tile->depth % tile->run);
+    nest_end(b, &rows, NULL, 0);
+    when_end(b, anew);
 }
 
 /* Runs `count` tiles from row `first` on. */
@@ -216,11 +270,10 @@ static void emit_tiles(const Emitter *e, const ProductView *view, Tile tile, Dim
     Dim numbers[MOST_ROWS], group = tile.start.group;
     for (int r = 0; r < tile.height; r++) {
         numbers[r] = dim_const(b->ctx, r);
-        Index at = product_input_index(view, group, dim_addc(first, r),
-                                       index_new(b->ctx, view->taps.rank), tile.start.step);
-        tile.rows[r] = operand_pointer(e, &view->op->regions[ANCHOR_INPUT], at);
+        tile.rows[r] = row_pointer(e, view, &tile, dim_addc(first, r));
     }
-    RegisterTile totals = multiply(&tile, view->depth->number);
+    tile.first_row = first;
+    RegisterTile totals = multiply(&tile);
     tile_store_sums(b, &totals, stored, numbers);
 
     Nest rows = nest_begin(b, SHAPE(dim_const(b->ctx, tile.height)), NULL, 0);
@@ -245,9 +298,21 @@ static void emit_launch(const Scheduled *kernel, const Emitter *e, const PackedC
     ProductView view = product_view(kernel->op);
     Dim zero = dim_const(e->b->ctx, 0);
     Dim strips = dim_ceil_divc(view.columns, (int64_t)STRIP_VECTORS * packed->lanes);
-    Index at = tasks_begin(e->b, SHAPE(wanted, view.groups, strips));
-    Tile tile = {
-        e->b, packed, sum_type(kernel), {at.at[1], at.at[2], zero, zero}, .height = height};
+    Shape tasks = SHAPE(wanted, view.groups, strips);
+    Dim count = shape_count(e->b->ctx, tasks), task = parallel_begin(e->b, count).index;
+    Index at = name_coordinates(e->b, task, tasks);
+    Tile tile = {e->b,
+                 packed,
+                 sum_type(kernel),
+                 {at.at[1], at.at[2], zero, zero},
+                 view.depth->number,
+                 run_length(&packed->weights, view.depth->number),
+                 .height = height};
+    tile.runs = dim_ceil_divc(view.depth, tile.run)->number;
+    if (has_scales(&tile)) {
+        tile.input_sums = loop_stack(e->b, ELEM_F32, FEW_ROWS * tile.runs);
+        sum_inputs(e, &view, &tile, task, count);
+    }
     Dim whole = dim_divc(view.rows, height), left = dim_modc(view.rows, height);
     emit_tiles(e, &view, tile, zero, whole);
     tile.height = dim_is_const(left) && left->number ? (int)left->number : 1;
@@ -269,6 +334,7 @@ Dim matrix_vector_if_few(const Scheduled *kernel, const Emitter *e, const Packed
     ProductView view = product_view(kernel->op);
     Dim one = dim_const(e->b->ctx, 1);
     if (dim_is_const(view.rows) || view.rows->low > FEW_ROWS || !op_is(kernel->op, TILE_CONTRACT) ||
+        !has_suitable_weights(&view) ||
         !operand_is_contiguous(&kernel->op->regions[ANCHOR_INPUT], view.input_depth_axis))
         return one;
     Dim many = dim_minc(dim_maxc(dim_addc(view.rows, -FEW_ROWS), 0), 1);
@@ -277,8 +343,7 @@ Dim matrix_vector_if_few(const Scheduled *kernel, const Emitter *e, const Packed
 }
 
 const ScheduleKind cpu_matrix_vector = {
-    "matrix-vector",  {[ROWS] = {"rows", 1, MOST_ROWS}},
-    .takes = takes,   .pays = pays,
-    .choose = choose, .prepare = prepare,
-    .lower = lower,
+    "matrix-vector",    {[ROWS] = {"rows", 1, MOST_ROWS}},
+    .takes = takes,     .choose = choose,
+    .prepare = prepare, .lower = lower,
 };
