@@ -40,6 +40,12 @@ static void forward_errors(void *user, Severity severity, Loc loc, const char *m
         diag_error(user, loc, "%s", message);
 }
 
+void report_only_errors(Context *ctx, Diag *outer)
+{
+    *outer = ctx->diag;
+    ctx->diag = (Diag){.handler = forward_errors, .user = outer};
+}
+
 static bool lower_and_write(Module *module, PassOptions options, const char *path)
 {
     Arena scratch = {0};
@@ -60,8 +66,8 @@ static bool lower_and_write(Module *module, PassOptions options, const char *pat
 bool trial_write(Module *module, PassOptions options, const char *path)
 {
     Context *ctx = module->ctx;
-    Diag outer = ctx->diag;
-    ctx->diag = (Diag){.handler = forward_errors, .user = &outer};
+    Diag outer;
+    report_only_errors(ctx, &outer);
     bool fine = lower_and_write(module, options, path);
     ctx->diag = outer;
     return fine;

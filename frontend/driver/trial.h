@@ -18,6 +18,9 @@ Module *module_copy(const Module *module, Map *mapping);
 /* Makes the copies of `probes` outputs of the copy, after its own. */
 void module_add_outputs(Module *copy, Values probes, const Map *mapping);
 
+/* Drops warnings and remarks, until `*outer` is put back in the context. */
+void report_only_errors(Context *ctx, Diag *outer);
+
 /* Takes a copy of the module through the pipeline, from its own level, and loads the engine. Its
  * file is gone by then. Warnings and remarks are dropped, since the real compilation gives them.
  *

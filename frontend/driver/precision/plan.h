@@ -58,7 +58,7 @@ typedef struct Layer {
     Filter filter;
     Activation *input, *result; /* either may be NULL */
     /* For int8. */
-    const Attr *integers, *scales, *correction;
+    const Attr *integers, *scales, *correction; /* the last, which joins the bias, may be NULL */
 } Layer;
 
 /* What a kind of machine multiplies best. */

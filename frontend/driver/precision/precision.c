@@ -69,7 +69,12 @@ static bool choose_layers(Plan *plan, PrecisionTable *table)
                      "no layer is narrowed, so the model keeps its precision");
     if (!count || !plan->parts.count)
         return true;
-    return plan->options->precision.has_budget ? meet_budget(plan, table) : measure_candidate(plan);
+    Diag outer;
+    report_only_errors(plan->ctx, &outer);
+    bool fine =
+        plan->options->precision.has_budget ? meet_budget(plan, table) : measure_candidate(plan);
+    plan->ctx->diag = outer;
+    return fine;
 }
 
 static bool make_and_apply(Plan *plan, PassManager *manager, PrecisionTable *table)

@@ -126,7 +126,8 @@ bool quantize_layer(Quantizer *q, const Layer *layer, Op *op)
     integers->name = op_operand(op, 1)->name;
     op_set_operand(op, 0, input);
     op_set_operand(op, 1, weights);
-    op = correct_bias(q, op, layer->correction);
+    if (layer->correction)
+        op = correct_bias(q, op, layer->correction);
     if (op && layer->result && !layer->result->is_scaled)
         VEC_PUSH(q->restored.arena, &q->convs, (QuantizedConv){op, layer->result});
     return op;
@@ -168,7 +169,7 @@ static bool quantize_result(Quantizer *q, const Activation *y, Value *value)
     bool is_needed = false;
     FOR_USES(use, value) {
         if (map_get(&q->sources, use->user) || op_attr(use->user, KEEP_PRECISION) ||
-            op_is(use->user, BUILTIN_RETURN) || op_has_trait(use->user, TRAIT_ANCHOR))
+            op_has_trait(use->user, TRAIT_ANCHOR))
             return true;
         is_needed |= !ends_quantized(q, use->user, LONGEST_PASSAGE);
     }

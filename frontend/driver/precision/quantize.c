@@ -7,6 +7,17 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { FEWEST_ROWS = 16 }; /* from which a channel's mean is a better guess than 0 */
+
+/* It has to be measured as it is written, and is an output only when it is measured. */
+static bool is_part(const Plan *plan, const Value *value)
+{
+    for (int i = 0; i < plan->parts.count; i++)
+        if (plan->parts.at[i].value == value)
+            return true;
+    return false;
+}
+
 static bool check_layer(const Plan *plan, Layer *layer)
 {
     if (layer->input->has_non_finite)
@@ -83,7 +94,8 @@ static void quantize_columns(const Plan *plan, Layer *layer, const float *weight
     layer->integers = attr_tensor(ctx, type_tensor(ctx, ELEM_I8, f->tensor->type->shape),
                                   blob_adopt(ctx, integers, count));
     layer->scales = attr_tensor_copy(ctx, list, scales);
-    layer->correction = attr_tensor_copy(ctx, list, corrections);
+    if (layer->input->rows >= FEWEST_ROWS)
+        layer->correction = attr_tensor_copy(ctx, list, corrections);
 }
 
 static bool quantize_weights(const Plan *plan, Layer *layer)
@@ -106,7 +118,8 @@ bool plan_integers(Plan *plan, Trial *trial)
     for (Layer *layer = plan->layers.at; layer < end; layer++) {
         if (layer->lowers && !check_layer(plan, layer))
             return false;
-        if (layer->result && (!layer->lowers || layer->result->has_non_finite))
+        if (layer->result && (!layer->lowers || layer->result->has_non_finite ||
+                              is_part(plan, layer->result->value)))
             layer->result = NULL;
         if (layer->lowers)
             layer->input->is_quantized = true;
