@@ -69,8 +69,37 @@ static void emit_prefetch(Emitter *e, const Op *op)
 
 /* Loads and stores */
 
+/* LLVM 19 would make two accesses of eight bytes on a GPU. Each half is converted on its own, since
+ * the optimizer would fold a bitcast of the whole back into the access. */
+static LLVMValueRef emit_eight_bytes(Emitter *e, Access access)
+{
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef lanes[8], halves[2], shift = llvm_int(e->i64, 32);
+    for (int i = 0; i < COUNT_OF(lanes); i++)
+        lanes[i] = llvm_int(e->i32, i);
+    if (access.stored) {
+        for (size_t i = 0; i < 2; i++) {
+            LLVMValueRef half = LLVMBuildShuffleVector(b, access.stored, access.stored,
+                                                       LLVMConstVector(lanes + 4 * i, 4), "");
+            halves[i] = LLVMBuildZExt(b, LLVMBuildBitCast(b, half, e->i32, ""), e->i64, "");
+        }
+        LLVMValueRef whole = LLVMBuildOr(b, halves[0], LLVMBuildShl(b, halves[1], shift, ""), "");
+        LLVMSetAlignment(LLVMBuildStore(b, whole, access.place), access.alignment);
+        return NULL;
+    }
+    LLVMValueRef words = LLVMBuildLoad2(b, LLVMVectorType(e->i32, 2), access.place, "");
+    LLVMSetAlignment(words, access.alignment);
+    for (int i = 0; i < 2; i++)
+        halves[i] = LLVMBuildBitCast(b, emit_lane(e, words, i), LLVMVectorType(e->i8, 4), "");
+    return LLVMBuildShuffleVector(b, halves[0], halves[1], LLVMConstVector(lanes, COUNT_OF(lanes)),
+                                  "");
+}
+
 LLVMValueRef emit_whole_access(Emitter *e, Access access)
 {
+    if (e->on_device && access.type->lanes == 8 && access.alignment == 8 &&
+        elem_size(access.type->elem) == 1)
+        return emit_eight_bytes(e, access);
     LLVMTypeRef type = llvm_stored_type(e, access.type);
     LLVMValueRef moved = access.stored ? LLVMBuildStore(e->builder, access.stored, access.place)
                                        : LLVMBuildLoad2(e->builder, type, access.place, "");
