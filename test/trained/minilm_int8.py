@@ -19,7 +19,9 @@ def inputs_of(ids):
 
 
 def cosines(first, second):
-    return (first * second).sum(-1) / np.linalg.norm(first, axis=-1) / np.linalg.norm(second, axis=-1)
+    return (
+        (first * second).sum(-1) / np.linalg.norm(first, axis=-1) / np.linalg.norm(second, axis=-1)
+    )
 
 
 work = Path(sys.argv[1])
@@ -41,7 +43,10 @@ session = onnxruntime.InferenceSession(work / "int8.onnx")
 
 for name, run in [
     ("engine", model.run),
-    ("ONNX Runtime", lambda ids, mask: session.run(None, {"input_ids": ids, "attention_mask": mask})),
+    (
+        "ONNX Runtime",
+        lambda ids, mask: session.run(None, {"input_ids": ids, "attention_mask": mask}),
+    ),
 ]:
     pairs = [(run(*inputs_of(ids))[0][0], model.reference(*inputs_of(ids))[0][0]) for ids in unseen]
     pooled = np.mean([cosines(got.mean(0), wanted.mean(0)) for got, wanted in pairs])

@@ -16,6 +16,7 @@ typedef struct Candidate {
     Op **ops; /* of each layer */
     Quantizer quantizer;
     WeightNarrower weights;
+    Map widened;
 } Candidate;
 
 /* A GPU's own pass rounds the operands, so they are rounded here only to be measured. */
@@ -25,7 +26,8 @@ static bool narrow_layer(Candidate *c, const Layer *layer, Op *op)
     Arena *arena = &c->module->arena;
     if (layer->lowers && plan->precision == PRECISION_INT8)
         return quantize_layer(&c->quantizer, layer, op);
-    if (layer->lowers && plan->for_file && !compute_narrow(arena, &op, half_elem(plan)))
+    if (layer->lowers && plan->for_file &&
+        !compute_narrow(arena, &op, half_elem(plan), &c->widened))
         return false;
     if (layer->stores && can_narrow_weights(op, c->weights.format) &&
         !narrow_weights_of(&c->weights, op))
@@ -77,7 +79,7 @@ static bool narrow_chosen(Candidate *c, Arena *scratch)
     for (int i = 0; i < plan->layers.count; i++) {
         const Layer *layer = &plan->layers.at[i];
         bool is_narrow = layer->is_follower
-                             ? layer->lowers && reads_only_narrow(c->ops[i], half_elem(plan))
+                             ? layer->lowers && reads_only_narrow(c->ops[i], &c->widened)
                              : layer->is_narrow;
         if (is_narrow && !narrow_layer(c, layer, c->ops[i]))
             return false;
@@ -110,7 +112,8 @@ static bool rewrite(const Plan *plan, CandidateKind kind, Module *module, const 
                    {&module->arena,
                     plan->options->pass.weights,
                     plan->for_file ? module_opset(module).version : 0,
-                    {.arena = scratch}}};
+                    {.arena = scratch}},
+                   .widened.arena = scratch};
     for (int i = 0; i < plan->layers.count; i++)
         c.ops[i] = value_mapped(mapping, op_result(plan->layers.at[i].op))->op;
     bool fine = kind == CANDIDATE_SWITCHED ? narrow_by_switches(&c) : narrow_chosen(&c, scratch);

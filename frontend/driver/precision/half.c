@@ -61,15 +61,10 @@ static bool check_ranges(const Plan *plan, Layer *layer)
     return true;
 }
 
-static bool is_widened(const Value *value, Elem narrow)
-{
-    return op_is(value->op, GRAPH_CAST) && value_elem(op_operand(value->op, 0)) == narrow;
-}
-
 /* NULL after a diagnostic. */
 static Value *narrowed(Builder *b, Value *value, Elem narrow)
 {
-    if (is_widened(value, narrow))
+    if (op_is(value->op, GRAPH_CAST) && value_elem(op_operand(value->op, 0)) == narrow)
         return op_operand(value->op, 0);
     Value *cast = apply_cast(b, value, narrow);
     if (!cast || !value_constant(value))
@@ -100,14 +95,14 @@ bool round_operands(Arena *arena, Op *op, Elem narrow, bool only_constants)
     return true;
 }
 
-bool reads_only_narrow(const Op *op, Elem narrow)
+bool reads_only_narrow(const Op *op, const Map *widened)
 {
     bool reads_any = false;
     for (int i = 0; i < op->operand_count; i++) {
         const Value *operand = op_operand(op, i);
         if (!operand || value_elem(operand) != ELEM_F32 || value_constant(operand))
             continue;
-        if (!is_widened(operand, narrow))
+        if (!map_get(widened, operand))
             return false;
         reads_any = true;
     }
@@ -137,7 +132,7 @@ static Op *narrow_copy(Arena *arena, Op *op, Elem narrow)
     return copy;
 }
 
-bool compute_narrow(Arena *arena, Op **op, Elem narrow)
+bool compute_narrow(Arena *arena, Op **op, Elem narrow, Map *widened)
 {
     Op *old = *op;
     if (!(*op = narrow_copy(arena, old, narrow)))
@@ -149,6 +144,7 @@ bool compute_narrow(Arena *arena, Op **op, Elem narrow)
         Value *wide = apply_cast(&b, result, value_elem(&old->results[i]));
         if (!wide)
             return false;
+        map_put(widened, wide, result);
         result->name = old->results[i].name;
         value_replace(&old->results[i], wide);
     }

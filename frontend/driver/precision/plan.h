@@ -174,9 +174,10 @@ Elem half_elem(const Plan *plan);
 bool check_half_layers(Plan *plan);
 /* Rounds the operands that a product multiplies, or only the constant ones. */
 bool round_operands(Arena *arena, Op *op, Elem narrow, bool only_constants);
-/* Replaces the operation by one of the narrow type, between Casts. */
-bool compute_narrow(Arena *arena, Op **op, Elem narrow);
-bool reads_only_narrow(const Op *op, Elem narrow);
+/* Replaces the operation by one of the narrow type, between Casts. `widened` gains the results. */
+bool compute_narrow(Arena *arena, Op **op, Elem narrow, Map *widened);
+/* What the model itself widens does not count, since it has its reasons. */
+bool reads_only_narrow(const Op *op, const Map *widened);
 
 /* candidate.c */
 

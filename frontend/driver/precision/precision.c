@@ -7,7 +7,7 @@
 #include "frontend/onnx/form.h"
 #include "ir/verifier.h"
 
-enum { FIRST_BF16_CONV_OPSET = 22 };
+enum { FIRST_HALF_SCALE_OPSET = 19, FIRST_BF16_CONV_OPSET = 22 };
 
 PassOptions options_after(const Plan *plan, PassOptions options)
 {
@@ -19,9 +19,12 @@ PassOptions options_after(const Plan *plan, PassOptions options)
 
 static void raise_opset(const Plan *plan)
 {
-    if (plan->options->opset || plan->precision < PRECISION_BF16)
+    if (plan->options->opset)
         return;
-    int64_t least = FIRST_NARROW_OPSET;
+    Elem weights = plan->options->pass.weights.elem;
+    int64_t least = plan->precision >= PRECISION_BF16 ? FIRST_NARROW_OPSET : 0;
+    if (is_half(plan) && weights && !elem_is_float(weights))
+        least = FIRST_HALF_SCALE_OPSET;
     FOR_NESTED_OPS(op, plan->func)
         if (plan->precision == PRECISION_BF16 &&
             (op_is(op, GRAPH_CONV) || op_is(op, GRAPH_CONVTRANSPOSE)))

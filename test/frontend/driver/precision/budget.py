@@ -2,6 +2,7 @@
 """-max-error, -keep-precision and -metric."""
 
 import os
+import subprocess
 import sys
 
 import numpy as np
@@ -88,4 +89,12 @@ for command, message in [
 ]:
     detector.narrow("b.onnx", INT8, "-max-error=0.01", f"-metric={command}", status=1)
     assert message in detector.said, detector.said
+
+# A progress bar is for terminals, and for work that takes a while.
+slow = [INT8, "-max-error=0.5", "-metric=sleep 0.3; echo 1; true"]
+assert not detector.narrow("a.onnx", *slow).said
+ours, theirs = os.openpty()
+command = ["gopt", detector.path, *slow, f"-calibrate={detector.samples}", "-o", detector.output]
+subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, check=True)
+assert b"measure errors [#######" in os.read(ours, 4096)
 assert not list(TEMPORARY.iterdir())

@@ -76,6 +76,17 @@ assert overflowing.narrow(*gpu, "-keep-precision=huge", calibrates=False).error(
 assert overflowing.narrow(*gpu, "-keep-precision=.", calibrates=False).error() < 1e-5
 assert "no layer is narrowed" in overflowing.said
 
+# What the model itself computes in float32, from float16, stays so.
+mixed = Model(
+    Case(
+        """(float16[8, 32] x) => (float[8, 32] y) {
+           wide = Cast<to = 1>(x) soft = Softmax(wide) y = MatMul(soft, w) }""",
+        {"w": weights(32, 32)},
+    ),
+    lambda: noise(8, 32).astype("f2"),
+)
+assert types_of(mixed.narrow("a.onnx", "-precision=f16"))["soft"] == "FLOAT"
+
 # Weights need no samples to be judged.
 heavy = Model(
     Case(
