@@ -115,6 +115,21 @@ bool graph_fold(Arena *arena, Op *op, bool *folded)
     return fine;
 }
 
+bool graph_accepts_sizes(Op *op, Map *sizes)
+{
+    Arena scratch = {0};
+    Region definition = {0};
+    bool fine = !can_expand(op) ||
+                (expand(&scratch, op, &definition) && inline_definitions(&scratch, &definition));
+    Builder b = builder_at_end(op->ctx, &scratch, &definition, NULL);
+    FOR_OPS_REVERSE(guard, &definition)
+        fine = fine && (!op_is(guard, BUILTIN_GUARD) || op_defined_count(op) ||
+                        guard_holds(op_clone(&b, guard, sizes)));
+    region_clear(&definition);
+    arena_release(&scratch);
+    return fine;
+}
+
 static bool is_symbolic(Sizes sizes)
 {
     for (int i = 0; i < sizes.count; i++)

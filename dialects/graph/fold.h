@@ -8,5 +8,7 @@
  * from constants and sizes. Otherwise it is like graph_fold. For a file, which must compute those
  * sizes again, it leaves an operator that says them more briefly. */
 bool fold_sizes(Arena *arena, Op *op, bool for_file, bool *folded);
+/* Whether a run would pass the guards of `op`, given a number for each of its symbols. */
+bool graph_accepts_sizes(Op *op, Map *sizes);
 
 #endif

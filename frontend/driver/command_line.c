@@ -363,13 +363,10 @@ static void add_name(Reading *r, NameList *names, const char *name)
 static bool read_names(Reading *r, Flag flag, const char *text, NameList *names)
 {
     for (char *rest = copy(r, text); rest;) {
-        NearestName nearest = {.typed = strsep(&rest, ",")};
-        if (!*nearest.typed)
+        const char *name = strsep(&rest, ",");
+        if (!*name)
             return refuse_form(r, flag, text);
-        if (flag == FLAG_AVOID_OPS && !is_operator_name(&nearest))
-            return refuse_name(r, "operator", &nearest,
-                               "-avoid-ops takes those of ONNX and of ONNX Runtime");
-        add_name(r, names, nearest.typed);
+        add_name(r, names, name);
     }
     return true;
 }

@@ -119,7 +119,7 @@ static int load_and_act(CommandLine *line, Arena *arena)
     ErrorText error;
     if (!(line->options.pass.rules = load_rules(arena, &diag, line->rule_files)))
         return CLI_EXIT_FAILED;
-    if (check_rule_names(&line->options.pass, &error))
+    if (check_rule_names(&line->options.pass, &error) && check_avoided_ops(&line->options, &error))
         return act(line, arena) ? CLI_EXIT_OK : CLI_EXIT_FAILED;
     complain("gopt", error.text);
     return CLI_EXIT_USAGE;

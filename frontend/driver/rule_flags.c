@@ -2,9 +2,16 @@
 #include "frontend/driver/rule_flags.h"
 
 #include "common/nearest.h"
-#include "dialects/graph/graph.h"
+#include "dialects/graph/fold.h"
 #include "frontend/driver/disabling.h"
+#include "frontend/driver/files.h"
+#include "frontend/onnx/opsets.h"
 #include "ir/rules/check.h"
+#include "ir/text/parser.h"
+#include "ir/text/printer.h"
+#include "ir/verifier.h"
+
+#include <stdlib.h>
 
 static const Rule *find_rule(const RuleBook *book, const char *flag, NearestName nearest,
                              ErrorText *error)
@@ -64,15 +71,115 @@ void list_rules(const PassOptions *options, Text *text)
     }
 }
 
+static const Evaluator evaluator = {graph_fold, graph_accepts_sizes};
+
+/* A context keeps every tensor that it has seen, so each rule gets one of its own. */
+static bool check_one(const Context *outer, const Rule *rule, Text *report, Text *counterexamples)
+{
+    Context *ctx = context_create();
+    ctx->diag = outer->diag;
+    for (int i = 0; i < outer->dialects.count; i++)
+        registry_add_dialect(ctx, outer->dialects.at[i]);
+    CheckRun run = {ctx, evaluator, report, module_create(ctx, NULL)};
+    bool fine = check_rule(&run, rule);
+    if (module_body(run.counterexamples)->first) {
+        text_add(counterexamples, "\n");
+        print_module(run.counterexamples, LOCATIONS_NODES, counterexamples);
+    }
+    module_destroy(run.counterexamples);
+    context_destroy(ctx);
+    return fine;
+}
+
+static bool check_cases(const CheckRun *run, const CommandLine *line)
+{
+    Text text = {0};
+    ErrorText error;
+    Loc loc = loc_file(&run->ctx->arena, line->input, 0, 0);
+    bool fine =
+        file_read(line->input, &text, &error) || diag_error(&run->ctx->diag, loc, "%s", error.text);
+    Source source = {
+        .path = line->input, .text = text_string(&text), .length = text.length, .first_line = 1};
+    Module *module = fine ? parse_module(run->ctx, &source) : NULL;
+    fine = module && verify_module(module) &&
+           (module_body(module)->first || diag_error(&run->ctx->diag, loc, "it holds no case"));
+    for (const Op *func = fine ? module_body(module)->first : NULL; func; func = func->next)
+        fine &= check_again(run, line->options.pass.rules, func);
+    module_destroy(module);
+    text_release(&text);
+    return fine;
+}
+
+/* lit runs a test in a folder of its own, so a path must be whole. */
+static void add_run_line(Text *test, NameList files)
+{
+    text_add(test, "// RUN: gopt %s");
+    for (int i = 0; i < files.count; i++) {
+        char *whole = realpath(files.at[i], NULL);
+        const char *path = whole ? whole : files.at[i];
+        const char *quote = strpbrk(path, " \t\"'#&()*;<>?[]\\|") ? "\"" : "";
+        text_printf(test, " -check-rules=%s", quote);
+        for (const char *c = path; *c; c++) {
+            text_add(test, *c == '%' ? "%" : *c == '"' || *c == '\\' ? "\\" : "");
+            text_append(test, c, 1);
+        }
+        text_add(test, quote);
+        free(whole);
+    }
+    text_add(test, files.count ? "\n" : " -check-rules\n");
+}
+
+static void deliver_test(Context *ctx, const CommandLine *line, const Text *cases, Text *report)
+{
+    const char *path = line->options.output;
+    Text test = {0};
+    ErrorText error;
+    add_run_line(&test, line->rule_files);
+    text_printf(&test, "// This passes once each rule declines its case, or gets it right.\n%s",
+                text_string(cases));
+    if (!path || !strcmp(path, "-"))
+        text_printf(report, "\n%s", text_string(&test));
+    else if (!file_write(path, &test, &error))
+        diag_error(&ctx->diag, loc_file(&ctx->arena, path, 0, 0), "%s", error.text);
+    text_release(&test);
+}
+
 bool check_chosen_rules(Context *ctx, const CommandLine *line, Text *report)
 {
+    if (line->input)
+        return check_cases(&(CheckRun){ctx, evaluator, .report = report}, line);
     const RuleBook *book = line->options.pass.rules;
-    RuleList chosen = {0};
+    Text cases = {0};
+    bool fine = true;
     for (int i = 0; i < book->rules.count; i++) {
         const Rule *rule = book->rules.at[i];
         bool is_named = i < book->loaded_count && name_list_has(line->checked_files, rule->path);
-        if (is_named || !line->checked_files.count)
-            VEC_PUSH(&ctx->arena, &chosen, rule);
+        if ((is_named || !line->checked_files.count) &&
+            !name_list_has(line->options.pass.disabled, rule->name))
+            fine &= check_one(ctx, rule, report, &cases);
     }
-    return check_rules(ctx, chosen, graph_fold, report);
+    if (cases.length)
+        deliver_test(ctx, line, &cases, report);
+    text_release(&cases);
+    return fine;
+}
+
+bool check_avoided_ops(const CompileOptions *options, ErrorText *error)
+{
+    const OpTable *loaded = options->pass.rules->ops.table;
+    for (int i = 0; i < options->avoided_ops.count; i++) {
+        NearestName nearest = {.typed = options->avoided_ops.at[i]};
+        bool known = is_operator_name(&nearest);
+        for (int k = 0; loaded && k < loaded->count; k++) {
+            known |= !strcmp(nearest.typed, op_def_file_name(&loaded->ops[k]));
+            nearest_name_offer(&nearest, op_def_file_name(&loaded->ops[k]));
+        }
+        if (known)
+            continue;
+        error_text_set(error, "unknown operator '%s'", nearest.typed);
+        if (!nearest_name_suggest(&nearest, "", error))
+            error_text_append(error, "; -avoid-ops takes those of ONNX and of ONNX Runtime");
+        return false;
+    }
+    return true;
 }

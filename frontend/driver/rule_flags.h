@@ -7,8 +7,11 @@
 
 /* Whether -disable and -enable name rules of the book, and such as they apply to. */
 bool check_rule_names(const PassOptions *options, ErrorText *error);
+/* Whether -avoid-ops names operators that there are, loaded ones included. */
+bool check_avoided_ops(const CompileOptions *options, ErrorText *error);
 void list_rules(const PassOptions *options, Text *text);
-/* Appends a line for each rule to `report`, and reports each failure as an error too. */
+/* Appends a line for each rule to `report`, and reports each failure as an error too. The
+ * counterexamples follow as a test, or go to the output. With an input, it tries those again. */
 bool check_chosen_rules(Context *ctx, const CommandLine *line, Text *report);
 
 #endif

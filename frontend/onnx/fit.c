@@ -9,6 +9,7 @@
 #include "frontend/onnx/form.h"
 #include "ir/cleanup.h"
 #include "ir/defined_sizes.h"
+#include "ir/rules/expand.h"
 
 enum { IMPOSSIBLE = -1 };
 
@@ -127,16 +128,27 @@ static bool has_only_nodes(Region *definition)
     return true;
 }
 
+/* A loaded operator may be pointwise and have no rule to expand it. */
+static bool build_nodes(const Fitter *f, Op *op, Region *into)
+{
+    if (!op_has_trait(op, TRAIT_POINTWISE))
+        return expand(f->arena, op, into) && has_only_nodes(into);
+    Builder b = builder_at_end(op->ctx, f->arena, into, op->loc);
+    Value *y = rule_book_defines(f->options->rules, op->def) ? expand_lifted_body(&b, op) : NULL;
+    return y && y->type == op_result(op)->type &&
+           build_op(&b, BUILTIN_YIELD, NULL, VALUES(y), NO_ATTRS);
+}
+
 /* Many operators are defined by others. */
 static bool expand_by_definition(const Fitter *f, Op *op)
 {
-    if (!op_is_inferred(op) || op_has_trait(op, TRAIT_POINTWISE) || op_defined_count(op))
+    if (!op_is_inferred(op) || op_defined_count(op))
         return false;
     Arena scratch = {0};
     Region definition = {0};
     Muffle muffle;
     muffle_begin(&muffle, op->ctx, &scratch);
-    bool fine = expand(f->arena, op, &definition) && has_only_nodes(&definition);
+    bool fine = build_nodes(f, op, &definition);
     muffle_end(&muffle, op->ctx);
     fine = fine && count_nodes(f, definition.first, definition.last,
                                op_operands(definition.last, 0, &scratch), EXPANDED) != IMPOSSIBLE;

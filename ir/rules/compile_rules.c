@@ -3,6 +3,7 @@
 #include "ir/rules/match.h"
 #include "ir/rules/resolve.h"
 #include "ir/rules/sample.h"
+#include "ir/rules/vet.h"
 
 const char *rule_set_name(RuleSet set)
 {
@@ -65,7 +66,7 @@ static bool compile_rule(const SourceFile *file, const OpTable *ops, const RuleS
     rule->replacement = replacement;
     rule->checks = checks;
     rule->slot_count = r.slot_count;
-    return ok;
+    return ok && vet_rule(&r, rule);
 }
 
 typedef struct Compiled {

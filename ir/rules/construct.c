@@ -1,6 +1,8 @@
 /* Builds the operations that expressions call for, and the constants that their literals become. */
 #include "ir/rules/interpret.h"
 
+#include <ctype.h>
+
 /* False if the conversion would change a number by more than rounding. */
 static bool convert(const Attr *number, Elem to, Scalar *result)
 {
@@ -80,8 +82,8 @@ static Elem literal_elem(const Interpreter *in, const OpDef *def, const PortDef 
         if (operands.at[i].kind == DATUM_VALUE &&
             op_def_operand(def, i)->variable == port->variable)
             return value_elem(operands.at[i].value);
-    Elem near = in->scalar_type ? in->scalar_type->elem : ELEM_NONE;
-    if (operands.at[0].kind == DATUM_VALUE && !in->scalar_type)
+    Elem near = in->scalar_type ? in->scalar_type->elem : in->lifted;
+    if (operands.at[0].kind == DATUM_VALUE && !near)
         near = value_elem(operands.at[0].value);
     if (datum_is_number(literal) && elem_in(near, port->elems))
         return near;
@@ -157,4 +159,33 @@ Datum construct_fold(Interpreter *in, const OpDef *def, Data items)
     for (int i = 1; i < items.count && total.kind != DATUM_FAILED; i++)
         total = construct_op(in, def, (Data){(Datum[]){total, items.at[i]}, 2, 2}, NO_ATTRS, 0);
     return total;
+}
+
+static Datum construct_named(Interpreter *in, const char *name, Data operands, NamedAttrs attrs)
+{
+    const OpDef *def = registry_find(in->ctx, "graph", name);
+    return def ? construct_op(in, def, operands, attrs, 0)
+               : interpret_fail(in, "there is no operator %s", name);
+}
+
+/* Most have the same name, but for its capital. */
+Datum construct_lifted(Interpreter *in, const char *name, Data arguments)
+{
+    static const char *const others[][2] = {{"select", "Where"},
+                                            {"eq", "Equal"},
+                                            {"ne", "Equal"},
+                                            {"lt", "Less"},
+                                            {"le", "LessOrEqual"}};
+    Datum *x = arguments.at;
+    if (!strcmp(name, "cast") && arguments.count == 2 && x[1].kind == DATUM_ATTR)
+        return construct_named(in, "Cast", (Data){x, 1, 1}, ATTRS({"to", x[1].attr}));
+    if (!strcmp(name, "fma") && arguments.count == 3) {
+        x[1] = construct_named(in, "Mul", (Data){x, 2, 2}, NO_ATTRS);
+        return construct_named(in, "Add", (Data){x + 1, 2, 2}, NO_ATTRS);
+    }
+    const char *lifted = arena_printf(in->scratch, "%c%s", toupper((unsigned char)*name), name + 1);
+    for (int i = 0; i < COUNT_OF(others); i++)
+        lifted = strcmp(name, others[i][0]) ? lifted : others[i][1];
+    Datum y = construct_named(in, lifted, arguments, NO_ATTRS);
+    return strcmp(name, "ne") ? y : construct_named(in, "Not", (Data){&y, 1, 1}, NO_ATTRS);
 }

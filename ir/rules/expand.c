@@ -44,3 +44,14 @@ Value *expand_scalar_body(Builder *b, const Op *op, Values scalars)
     arena_release(&scratch);
     return result;
 }
+
+Value *expand_lifted_body(Builder *b, const Op *op)
+{
+    Arena scratch = {0};
+    Elem first = value_elem(op_operand(op, 0));
+    Interpreter in = {.ctx = b->ctx, .scratch = &scratch, .b = b, .lifted = first};
+    Value *result = NULL;
+    run_body(&in, op, op_operands(op, 0, &scratch), first, 1, &result);
+    arena_release(&scratch);
+    return result;
+}

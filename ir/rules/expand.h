@@ -29,5 +29,8 @@ bool expand_body(Builder *b, const Op *op, Value **results);
  * operations, `cast(x, to)` takes an element type, and a call of another pointwise operator inlines
  * its body. A number with no value beside it has the type of the first scalar. */
 Value *expand_scalar_body(Builder *b, const Op *op, Values scalars);
+/* The same body in graph operators on whole tensors, or NULL after a diagnostic. It rounds at every
+ * step, and broadcasts only the operands that it uses. */
+Value *expand_lifted_body(Builder *b, const Op *op);
 
 #endif

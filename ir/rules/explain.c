@@ -54,7 +54,7 @@ static const char *why_not_replaced(const Search *s, Arena *scratch)
     if (!rule_is_wanted(s->rewriter, s->rule))
         return arena_printf(scratch, "the rule is approx, and needs -Ofast or -enable=%s",
                             s->rule->name);
-    return "the ONNX file would be larger or slower with the replacement, or cannot hold it";
+    return "the file's opset lacks the replacement, or the file would be larger or slower with it";
 }
 
 /* How many operations must match for a fault to be more than chance. Any Mul is `x * 1` but for a
@@ -70,7 +70,7 @@ static int least_evidence(const Search *s, const Fault *fault)
     case FAULT_GUARD:
     case FAULT_DEFAULT: return is_loaded ? 1 : 2;
     case FAULT_OPERATOR:
-    case FAULT_BETWEEN: return is_loaded ? 2 : 3;
+    case FAULT_BETWEEN: return is_loaded ? 2 : s->rule->set == SET_RAISE ? 3 : 4;
     default: return is_loaded ? 2 : 4;
     }
 }

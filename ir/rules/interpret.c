@@ -141,11 +141,14 @@ static Datum call_function(Interpreter *in, const Expr *call)
     if (!collect_arguments(in, call, &arguments))
         return datum_failed();
     Data data = arguments.positional;
-    const OpDef *def = in->scalar_type ? registry_find(in->ctx, "arith", call->name) : NULL;
+    const OpDef *def =
+        in->scalar_type || in->lifted ? registry_find(in->ctx, "arith", call->name) : NULL;
     if (call->id >= 0 && !(def && holds_a_value(data)))
         return function_call(in, call->id, data.at);
     if (!def)
         return interpret_fail(in, "there is no operation arith.%s", call->name);
+    if (in->lifted)
+        return construct_lifted(in, def->name, data);
     if (!strcmp(def->name, "cast"))
         return construct_scalar_cast(in, data);
     return construct_op(in, def, data, NO_ATTRS, 0);

@@ -41,7 +41,8 @@ typedef struct Interpreter {
      * the caller erases. */
     FoldHook *fold;
     const Type *scalar_type; /* if values are scalars and not tensors, the one to fall back on */
-    const char *failure;     /* why it failed, unless that has been reported as a diagnostic */
+    Elem lifted;         /* likewise if a pointwise body runs on whole tensors; else ELEM_NONE */
+    const char *failure; /* why it failed, unless that has been reported as a diagnostic */
 } Interpreter;
 
 static inline Datum datum_failed(void)
@@ -121,6 +122,8 @@ Datum construct_op(Interpreter *in, const OpDef *def, Data operands, NamedAttrs 
 /* Combines the items from the left. */
 Datum construct_fold(Interpreter *in, const OpDef *def, Data items);
 Datum construct_scalar_cast(Interpreter *in, Data arguments);
+/* What the arith operation `name` is on whole tensors. */
+Datum construct_lifted(Interpreter *in, const char *name, Data arguments);
 /* A value as it is, or a constant for an attribute. */
 Datum construct_value(Interpreter *in, Datum datum, Elem elem);
 

@@ -201,7 +201,7 @@ static bool run_items(Matcher *m, const Goal *goal)
 
 /* Operations */
 
-static bool mentions(const Expr *call, ExprKind kind, const char *name)
+bool call_mentions(const Expr *call, ExprKind kind, const char *name)
 {
     for (int i = 0; i < call->count; i++)
         if (call->at[i].kind == kind && (!name || !strcmp(call->at[i].name, name)))
@@ -213,11 +213,11 @@ static bool mentions(const Expr *call, ExprKind kind, const char *name)
  */
 static const char *unexpected_attr(const Expr *call, const Op *op)
 {
-    if (mentions(call, EXPR_REST, NULL))
+    if (call_mentions(call, EXPR_REST, NULL))
         return NULL;
     for (int i = 0; i < op->def->attr_count; i++) {
         const AttrDef *attr = &op->def->attrs[i];
-        if (!mentions(call, EXPR_ATTRIBUTE, attr->name) &&
+        if (!call_mentions(call, EXPR_ATTRIBUTE, attr->name) &&
             op_attr(op, attr->name) != attr_def_default(op->ctx, attr))
             return attr->name;
     }

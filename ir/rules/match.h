@@ -62,6 +62,8 @@ struct Matcher {
 bool match_pattern(Matcher *matcher, const Expr *pattern, Value *value);
 /* Whether the pattern has an operation at its root, and may have this one unless that is NULL. */
 bool pattern_has_root(const Expr *pattern, const OpDef *def);
+/* Whether a call has an argument of that kind, and of that name unless it is NULL. */
+bool call_mentions(const Expr *call, ExprKind kind, const char *name);
 
 /* For `accept`: whether `ops.at[number]` is not in the list before, and the places of them all. */
 bool matcher_first_met(const Matcher *matcher, int number);

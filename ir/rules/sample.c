@@ -6,13 +6,20 @@
 
 enum { MOST_ELEMENTS = 1 << 16, LONGEST_LIST = 2, PERMUTATIONS_TRIED = 4 };
 
-typedef enum Wish { WISH_CONSTANT = 1, WISH_POSITIVE = 2, WISH_NUMBER = 4, WISH_ZERO = 8 } Wish;
+typedef enum Wish {
+    WISH_CONSTANT = 1,
+    WISH_POSITIVE = 2,
+    WISH_NUMBER = 4,
+    WISH_ZERO = 8,
+    WISH_FINITE = 16,
+} Wish;
 
-static int choose(Sampler *s, int count)
+static int choose(Sampler *s, const Expr *among, int count)
 {
     if (s->choice_count == s->choices.count)
-        VEC_PUSH(s->arena, &s->choices, (Choice){0, count});
+        VEC_PUSH(s->arena, &s->choices, (Choice){0});
     Choice *choice = &s->choices.at[s->choice_count++];
+    choice->among = among;
     choice->count = count;
     return choice->taken % count;
 }
@@ -81,6 +88,7 @@ static Datum make_tensor(Sampler *s, const Expr *sample, unsigned wishes)
         return datum_value(build_constant(s->in->b, tensor));
     Value *input = &s->in->b->region->args[s->input_count];
     input->type = type;
+    s->finite |= (uint32_t)!!(wishes & WISH_FINITE) << s->input_count;
     s->inputs[s->input_count++] = tensor;
     return datum_value(input);
 }
@@ -88,6 +96,11 @@ static Datum make_tensor(Sampler *s, const Expr *sample, unsigned wishes)
 static Datum make_positive(Sampler *s, const Expr *call, unsigned wishes)
 {
     return make_sample(s, call->at, wishes | WISH_POSITIVE);
+}
+
+static Datum make_finite(Sampler *s, const Expr *call, unsigned wishes)
+{
+    return make_sample(s, call->at, wishes | WISH_FINITE);
 }
 
 static Datum make_zeros(Sampler *s, const Expr *call, unsigned wishes)
@@ -100,7 +113,7 @@ static Datum make_permutation(Sampler *s, const Expr *call, unsigned wishes)
     Datum length = make_sample(s, call->at, wishes);
     if (!datum_is(length, ATTR_INT) || (uint64_t)length.attr->number.i > MAX_RANK)
         return interpret_fail(s->in, "permutation takes a rank");
-    choose(s, PERMUTATIONS_TRIED);
+    choose(s, call, PERMUTATIONS_TRIED);
     int64_t order[MAX_RANK] = {0};
     int count = (int)length.attr->number.i;
     for (int i = 0; i < count; i++) {
@@ -114,7 +127,7 @@ static Datum make_permutation(Sampler *s, const Expr *call, unsigned wishes)
 static Datum make_list(Sampler *s, const Expr *call, unsigned wishes)
 {
     Data items = {0};
-    for (int count = choose(s, LONGEST_LIST + 1); count; count--) {
+    for (int count = choose(s, call, LONGEST_LIST + 1); count; count--) {
         Datum item = make_sample(s, call->at, wishes);
         VEC_PUSH(s->in->scratch, &items, item);
     }
@@ -137,19 +150,20 @@ static Datum make_attributes(Sampler *s, const Expr *call, unsigned wishes)
 
 typedef Datum Maker(Sampler *s, const Expr *call, unsigned wishes);
 
+static const struct {
+    const char *name;
+    Maker *make;
+} makers[] = {
+    {"attributes", make_attributes},   {"finite", make_finite},     {"list", make_list},
+    {"permutation", make_permutation}, {"positive", make_positive}, {"zeros", make_zeros},
+};
+
 static Maker *find_maker(const Expr *call)
 {
-    if (!strcmp(call->name, "attributes"))
-        return make_attributes;
-    if (call->count != 1)
-        return NULL;
-    if (!strcmp(call->name, "positive"))
-        return make_positive;
-    if (!strcmp(call->name, "zeros"))
-        return make_zeros;
-    if (!strcmp(call->name, "permutation"))
-        return make_permutation;
-    return strcmp(call->name, "list") ? NULL : make_list;
+    for (int i = 0; i < COUNT_OF(makers); i++)
+        if (!strcmp(call->name, makers[i].name))
+            return call->count == 1 || makers[i].make == make_attributes ? makers[i].make : NULL;
+    return NULL;
 }
 
 bool is_sample_maker(const Expr *call)
@@ -161,7 +175,8 @@ static Datum make_sample(Sampler *s, const Expr *sample, unsigned wishes)
 {
     switch (sample->kind) {
     case EXPR_ANYTHING: return datum_attr(attr_int(s->in->ctx, 1 + random_below(s, 4)));
-    case EXPR_ALTERNATIVES: return make_sample(s, &sample->at[choose(s, sample->count)], wishes);
+    case EXPR_ALTERNATIVES:
+        return make_sample(s, &sample->at[choose(s, sample, sample->count)], wishes);
     case EXPR_INDEX: return make_tensor(s, sample, wishes);
     case EXPR_CALL: return find_maker(sample)(s, sample, wishes);
     default: return interpret(s->in, sample);
@@ -200,6 +215,8 @@ static Datum instantiate_named(Sampler *s, const Expr *pattern, unsigned wishes)
         *slot = pattern->kind == EXPR_BIND && pattern->at->kind != EXPR_ANYTHING
                     ? instantiate(s, pattern->at, wishes)
                     : new_variable(s, pattern, wishes);
+    if (slot->kind == DATUM_VALUE && !slot->value->name)
+        slot->value->name = pattern->name;
     return *slot;
 }
 
@@ -230,8 +247,9 @@ static Datum instantiate(Sampler *s, const Expr *pattern, unsigned wishes)
     case EXPR_REST:
     case EXPR_BIND: return instantiate_named(s, pattern, wishes);
     case EXPR_OPTIONAL:
-        return choose(s, 2) ? datum_attr(NULL) : instantiate(s, pattern->at, wishes);
-    case EXPR_ALTERNATIVES: return instantiate(s, &pattern->at[choose(s, pattern->count)], wishes);
+        return choose(s, pattern, 2) ? datum_attr(NULL) : instantiate(s, pattern->at, wishes);
+    case EXPR_ALTERNATIVES:
+        return instantiate(s, &pattern->at[choose(s, pattern, pattern->count)], wishes);
     case EXPR_CONST: return instantiate(s, pattern->at, WISH_CONSTANT);
     case EXPR_SCALAR: return instantiate(s, pattern->at, WISH_CONSTANT | WISH_NUMBER);
     case EXPR_WITH:
@@ -250,6 +268,7 @@ Datum sampler_build(Sampler *s, Interpreter *in, const Expr *pattern)
 {
     s->in = in;
     s->input_count = 0;
+    s->finite = 0;
     s->choice_count = 0;
     return instantiate(s, pattern, 0);
 }

@@ -2,11 +2,10 @@
 #ifndef GOPT_IR_RULES_SAMPLE_H
 #define GOPT_IR_RULES_SAMPLE_H
 
-#include "ir/rules/interpret.h"
-
-enum { MOST_INPUTS = 32 };
+#include "ir/rules/case.h"
 
 typedef struct Choice {
+    const Expr *among;
     int taken, count;
 } Choice;
 
@@ -16,14 +15,16 @@ typedef struct Sampler {
     const Expr *line;
     const char *missing; /* a variable that needed a sample and had none */
 
-    /* Of the last case: a tensor for each of the region's arguments that it used. */
+    /* Of the last case: a tensor for each of the region's arguments that it used, and its choices.
+     */
     int input_count;
     const Attr *inputs[MOST_INPUTS];
+    uint32_t finite;     /* as in a Case */
+    VEC(Choice) choices; /* an odometer, over the alternatives in the order they are met */
+    int choice_count;    /* that it met */
 
     /* Private. */
     Interpreter *in;
-    VEC(Choice) choices; /* an odometer, over the alternatives in the order they are met */
-    int choice_count;
     uint64_t random;
 } Sampler;
 
