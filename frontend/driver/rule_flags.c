@@ -10,11 +10,13 @@
 #include "ir/text/parser.h"
 #include "ir/text/printer.h"
 #include "ir/verifier.h"
+#include "lowering/schedule.h"
 
 #include <stdlib.h>
+== == == =
 
-static const Rule *find_rule(const RuleBook *book, const char *flag, NearestName nearest,
-                             ErrorText *error)
+             static const Rule * find_rule(const RuleBook *book, const char *flag,
+                                           NearestName nearest, ErrorText *error)
 {
     const char *name = nearest.typed;
     int number = rule_book_find(book, name);
@@ -33,7 +35,11 @@ static bool can_disable(const RuleBook *book, const char *name, ErrorText *error
     Arena scratch = {0};
     NearestName nearest = {.typed = name};
     bool can = is_optional_step(&nearest, &scratch) || find_rule(book, "disable", nearest, error);
-    if (!can && strpbrk(name, "-:")) {
+    NearestName as_kind = {.typed = arena_printf(&scratch, SCHEDULE_PREFIX "%s", name)};
+    if (!can && is_optional_step(&as_kind, &scratch)) {
+        error_text_set(error, "-disable: unknown rule '%s'; the schedule is '%s'", name,
+                       as_kind.typed);
+    } else if (!can && strpbrk(name, "-:")) {
         error_text_set(error, "-disable: '%s' is no pass or schedule that gopt can do without",
                        name);
         nearest_name_suggest(&nearest, "", error);

@@ -93,6 +93,7 @@ static AtlasNode *add_operation(Survey *s, const Op *op, const char *role, const
 {
     AtlasNode *node = add_node(s, op, role, title, op->result_count ? op_result(op) : NULL);
     node->loc = op->loc;
+    node->only_moves = op_has_trait(op, TRAIT_MOVEMENT);
     Text text = {0};
     if (s->atlas->with_listings)
         print_op(op, &text);

@@ -18,6 +18,7 @@ typedef struct AtlasNode {
     const char *title; /* the name of the operator, the kind of schedule, the input or the output */
     const char *type;
     int number;
+    bool only_moves;
     Loc loc;
     int ir, loop_ir; /* of `listings`, or -1 */
 

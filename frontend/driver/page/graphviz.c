@@ -7,6 +7,7 @@
 
 #include "backend/tool.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -119,6 +120,49 @@ static bool read_layout(Drawing *d, char *text, Arena *arena)
     return placed == d->nodes.count;
 }
 
+/* The slope of the line that best fits the nodes. */
+static double lean_of(const Drawing *d)
+{
+    double x = 0, y = 0, xy = 0, yy = 0, count = d->nodes.count;
+    for (int n = 0; n < d->nodes.count; n++) {
+        Point at = d->nodes.at[n]->centre;
+        x += at.x;
+        y += at.y;
+        xy += at.x * at.y;
+        yy += at.y * at.y;
+    }
+    return (xy - x * y / count) / fmax(yy - y * y / count, 1);
+}
+
+/* Each of many equal layers lies a little to one side of the last, and scrolling down would lose
+ * sight of them. A slight shear stands them upright. */
+static void straighten(Drawing *d)
+{
+    static const double steepest = 0.2, least_height = 2000;
+    double lean = fmax(-steepest, fmin(steepest, lean_of(d))), left = INFINITY, right = -INFINITY;
+    if (d->size.y < least_height)
+        return;
+    for (int n = 0; n < d->nodes.count; n++) {
+        const AtlasNode *node = d->nodes.at[n];
+        left = fmin(left, node->centre.x - lean * node->centre.y - node->size.x / 2);
+        right = fmax(right, node->centre.x - lean * node->centre.y + node->size.x / 2);
+    }
+    for (const AtlasEdge *edge = d->edges.at; edge < d->edges.at + d->edges.count; edge++) {
+        for (int p = 0; p < edge->spline.count; p++) {
+            left = fmin(left, edge->spline.at[p].x - lean * edge->spline.at[p].y);
+            right = fmax(right, edge->spline.at[p].x - lean * edge->spline.at[p].y);
+        }
+    }
+    if (right - left > 0.75 * d->size.x)
+        return;
+    d->size.x = right - left;
+    for (int n = 0; n < d->nodes.count; n++)
+        d->nodes.at[n]->centre.x -= lean * d->nodes.at[n]->centre.y + left;
+    for (const AtlasEdge *edge = d->edges.at; edge < d->edges.at + d->edges.count; edge++)
+        for (int p = 0; p < edge->spline.count; p++)
+            edge->spline.at[p].x -= lean * edge->spline.at[p].y + left;
+}
+
 typedef struct Job {
     ToolRun run;
     const char *output; /* NULL unless it has started */
@@ -157,6 +201,7 @@ static bool finish(ToolFolder *folder, Drawing *d, Job job, Arena *arena, bool q
     bool fine = failure || tool_folder_read(folder, job.output, &plain);
     if (!read_layout(d, text_finish(&plain, &folder->arena), arena) && !failure)
         failure = "it placed only some of the nodes";
+    straighten(d);
     return fine && (!failure || diag_error(folder->diag, NULL, "%s could not lay out a graph: %s",
                                            program(), failure));
 }

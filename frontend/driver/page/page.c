@@ -79,6 +79,8 @@ static void write_node(Text *out, Context *ctx, const AtlasNode *node)
     write_number(out, "ir", node->ir);
     write_number(out, "loop_ir", node->loop_ir);
     write_number(out, "chained_to", node->chained_to);
+    if (node->only_moves)
+        text_add(out, ",\"only_moves\":true");
     if (node->schedule) {
         write_field(out, ",", "schedule", node->schedule);
         write_field(out, ",", "device", node->on_gpu ? "gpu" : "cpu");

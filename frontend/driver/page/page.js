@@ -43,7 +43,9 @@ const missedAt = index(data.missed, (remark) => remark.sources);
 
 const kin = (node, view) => (view === node.view ? [node] : inView[view](keysOf(node)).sort((a, b) => a.at - b.at));
 const kernelsOf = (node) => kin(node, "kernels").filter((other) => other.role === "kernel");
-const operatorsOf = (kernel) => kernel.operators.map((at) => data.operators.nodes[at]);
+// Those that compute something come first, since there may be no room for all.
+const operatorsOf = (kernel) =>
+  kernel.operators.map((at) => data.operators.nodes[at]).sort((a, b) => !!a.only_moves - !!b.only_moves);
 
 function colour(node) {
   if (isPort(node) || (node.view === "kernels" && !node.device)) return "plain";
@@ -67,7 +69,7 @@ function drawRows(kernel, room) {
     const left = room - title.length - 2;
     return [
       svg("rect", { class: "row", x: 4, y, width: width - 8, height: ROW - 2, rx: 2 }),
-      label(8, y + 12, "", title),
+      label(8, y + 12, operator.only_moves ? "note" : "", title),
       !more && left > 4 && label(width - 8, y + 12, "note", tail(operator.sources[0] ?? "", left), "end"),
     ];
   });
@@ -107,7 +109,7 @@ class Pane {
     $(id).hidden = !shown.length;
     this.canvas = $(id).querySelector(".canvas");
     this.pictures = {};
-    this.marked = [];
+    this.marked = new Set();
     this.scale = 1;
     this.buttons = shown.map(([view, name]) => [view, html("button", { onclick: () => this.show(view) }, name)]);
     fill($(id).querySelector(".bar"), {}, [
@@ -123,6 +125,8 @@ class Pane {
   }
 
   listen() {
+    new ResizeObserver(() => this.view && this.reveal()).observe(this.canvas);
+    this.canvas.onscroll = () => this.reveal();
     this.canvas.onpointermove = (event) => {
       if (event.buttons === 1 && event.pointerType === "mouse" && event.target !== this.canvas)
         this.canvas.scrollBy(-event.movementX, -event.movementY);
@@ -149,7 +153,7 @@ class Pane {
       { viewBox: `${-MARGIN} ${-MARGIN} ${this.size().join(" ")}` },
       graph.edges.filter((edge) => edge.length > 2).map((edge) => svg("path", { d: edgePath(view, edge) })),
       svg("g", { class: "lit" }),
-      graph.nodes.map(drawNode),
+      svg("g", { class: "nodes" }),
     );
     this.canvas.replaceChildren(this.pictures[view]);
     for (const [name, button] of this.buttons) button.classList.toggle("on", name === view);
@@ -162,34 +166,54 @@ class Pane {
   zoom(scale) {
     const { scrollLeft, scrollTop, clientWidth, clientHeight, scrollWidth, scrollHeight } = this.canvas;
     const x = (scrollLeft + clientWidth / 2) / scrollWidth, y = (scrollTop + clientHeight / 2) / scrollHeight;
-    this.scale = Math.min(3, Math.max(0.02, scale));
+    this.scale = Math.min(3, Math.max(0.05, scale));
     const [width, height] = this.size().map((extent) => extent * this.scale);
     fill(this.pictures[this.view], { width, height }, []);
     this.canvas.scrollTo(x * this.canvas.scrollWidth - clientWidth / 2, y * this.canvas.scrollHeight - clientHeight / 2);
+    this.reveal();
+  }
+
+  // Where the picture's origin is within the pane.
+  origin() {
+    const picture = this.pictures[this.view].getBoundingClientRect(), frame = this.canvas.getBoundingClientRect();
+    return [picture.left - frame.left + MARGIN * this.scale, picture.top - frame.top + MARGIN * this.scale];
   }
 
   centre(node) {
-    const box = node.element.getBoundingClientRect(), frame = this.canvas.getBoundingClientRect();
-    if (box.left >= frame.left && box.right <= frame.right && box.top >= frame.top && box.bottom <= frame.bottom) return;
-    this.canvas.scrollBy(
-      (box.left + box.right - frame.left - frame.right) / 2,
-      (box.top + box.bottom - frame.top - frame.bottom) / 2,
-    );
+    const [left, top] = this.origin(), [x, y, width, height] = node.box.map((number) => number * this.scale);
+    const { clientWidth, clientHeight } = this.canvas;
+    if (left + x < 0 || top + y < 0 || left + x + width > clientWidth || top + y + height > clientHeight)
+      this.canvas.scrollBy(left + x + (width - clientWidth) / 2, top + y + (height - clientHeight) / 2);
+    this.reveal();
+  }
+
+  // Only the nodes near the window are in the document, however large the graph is.
+  reveal() {
+    const top = -this.origin()[1] / this.scale, reach = this.canvas.clientHeight / this.scale;
+    const isNear = ({ box }) => box[1] + box[3] > top - reach / 2 && box[1] < top + reach * 1.5;
+    const layer = this.pictures[this.view].querySelector("g.nodes");
+    for (const node of data[this.view].nodes) {
+      if (!isNear(node)) {
+        node.element?.remove();
+        continue;
+      }
+      if (!node.element?.parentNode) layer.append(node.element ?? drawNode(node));
+      node.element.classList.toggle("kin", this.marked.has(node));
+      node.element.classList.toggle("picked", node === selected);
+    }
   }
 
   // A node is shown with all the others in its kernel.
   mark() {
     if (!this.view || !selected) return;
-    for (const node of this.marked) node.element.classList.remove("kin", "picked");
     const own = kin(selected, this.view);
-    this.marked = [...own, ...kernelsOf(selected).flatMap((kernel) => kin(kernel, this.view))];
-    for (const node of this.marked) node.element.classList.add("kin");
-    if (selected.view === this.view) selected.element.classList.add("picked");
+    this.marked = new Set([...own, ...kernelsOf(selected).flatMap((kernel) => kin(kernel, this.view))]);
     const edges = own.length === 1 ? own[0].edges : [];
     this.pictures[this.view].querySelector("g.lit").replaceChildren(
       ...edges.map((edge) => svg("path", { class: edge.length > 2 ? "lit" : "lit far", d: edgePath(this.view, edge) })),
     );
     if (own.length) this.centre(own[own.length >> 1]);
+    else this.reveal();
   }
 }
 
@@ -266,8 +290,17 @@ function select(node) {
 
 function missedItem(remark) {
   const node = VIEWS.flatMap((view) => inView[view](remark.sources.slice(0, 1)))[0];
-  return html("button", { class: "item wraps", onclick: () => node && select(node) },
-    html("b", {}, remark.sources[0] ?? ""), " ", remark.message);
+  return html("button", { class: "item wraps", onclick: () => node && select(node) }, remark.message);
+}
+
+// Every layer misses the same fusions, so they are grouped by their reason, without its names.
+function missedItems() {
+  const reasonOf = ({ message }) => message.slice(message.indexOf(": ") + 1).trim().replace(/\S*[\d/]\S*/g, "…");
+  const withReason = index(data.missed, (remark) => [reasonOf(remark)]);
+  return [...new Set(data.missed.map(reasonOf))].map((reason) => {
+    const remarks = withReason([reason]);
+    return part(`${reason} (${remarks.length})`, data.missed.length <= 8, () => remarks.map(missedItem));
+  });
 }
 
 function found(words) {
@@ -281,7 +314,7 @@ function found(words) {
 
 const tabs = [
   [`Kernels (${kernels.length})`, () => kernels.map(item), "This compilation made no kernels."],
-  [`Missed fusions (${data.missed.length})`, () => data.missed.map(missedItem), "No fusion was missed."],
+  [`Missed fusions (${data.missed.length})`, missedItems, "No fusion was missed."],
   ["Summary", () => [html("pre", {}, data.summary)]],
 ].map(([name, contents, otherwise]) => {
   const tab = html("button", { onclick: () => (($("search").value = ""), showList(tab, contents(), otherwise)) }, name);

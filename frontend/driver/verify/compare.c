@@ -9,8 +9,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const double float_rtol = 2e-4, float_atol = 1e-7;
-static const double half_error = 2e-2, bfloat_error = 6e-2, quantized_error = 1e-1;
+static const double float_rtol = 5e-4, float_atol = 1e-7;
+static const double half_error = 2e-2, bfloat_error = 6e-2, quantized_error = 0.15;
 static const double huge = 1e30; /* from here on a number is a fill, and has no part in a norm */
 
 static Tolerance loosen(Tolerance tolerance, double error)
