@@ -39,3 +39,9 @@ bool is_optional_step(NearestName *nearest, Arena *arena)
         nearest_name_offer(nearest, names.at[i]);
     return name_list_has(names, nearest->typed);
 }
+
+void disable_also(PassOptions *options, const char *name, Arena *arena)
+{
+    options->disabled.capacity = options->disabled.count;
+    VEC_PUSH(arena, &options->disabled, name);
+}

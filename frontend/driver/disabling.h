@@ -12,4 +12,7 @@ bool pass_is_optional(const char *name, Level level);
  * names are offered to `nearest`, and may lie in `arena`. */
 bool is_optional_step(NearestName *nearest, Arena *arena);
 
+/* Other options that share the list keep it as it was. */
+void disable_also(PassOptions *options, const char *name, Arena *arena);
+
 #endif

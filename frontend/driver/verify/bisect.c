@@ -4,7 +4,10 @@
  * only if the plainest schedules leave the model wrong too. */
 #include "frontend/driver/verify/bisect.h"
 
+#include "dialects/graph/graph.h"
 #include "frontend/driver/disabling.h"
+#include "ir/pass_manager.h"
+#include "ir/rules/rewrite.h"
 #include "lowering/schedule.h"
 
 typedef enum Series { REWRITES, SCHEDULES, EDITS, SERIES_COUNT } Series;
@@ -18,6 +21,8 @@ typedef struct Search {
     Arena *arena;
     int limits[SERIES_COUNT], counts[SERIES_COUNT];
     const char *pass; /* that began last */
+    const char *kind; /* the only kind of schedule that counts, or NULL for all */
+    NameList kinds;   /* that have been asked for */
     Series watched;
     Culprit *culprit; /* NULL, or it is told of the first step of that series to be refused */
 } Search;
@@ -49,6 +54,10 @@ static bool allows(StepGate *gate, const Module *module, const PassStep *step)
         if (!pass_is_optional(step->name, module_level(module)))
             return true;
     }
+    if (step->kind == STEP_SCHEDULE && !name_list_has(s->kinds, step->name))
+        VEC_PUSH(s->arena, &s->kinds, step->name);
+    if (step->kind == STEP_SCHEDULE && s->kind && strcmp(s->kind, step->name) != 0)
+        return true;
     Series series = step->kind == STEP_SCHEDULE ? SCHEDULES : REWRITES;
     if (s->culprit && series == s->watched && s->counts[series] == s->limits[series]) {
         Map mapping = {.arena = s->arena};
@@ -112,6 +121,50 @@ static bool blame_edit(Search *s, Culprit *culprit)
     return true;
 }
 
+/* The plainest schedules may round worse than the usual ones, so where no rewrite is in question,
+ * each kind is first left out by itself. */
+static bool is_right_without_schedules(Search *s, bool one_by_one)
+{
+    for (int i = 0, count = s->kinds.count; one_by_one && i < count; i++) {
+        s->kind = s->kinds.at[i];
+        if (is_right(s, SCHEDULES, 0))
+            return true;
+    }
+    s->kind = NULL;
+    return is_right(s, SCHEDULES, 0);
+}
+
+static Module *typed_copy(const Search *s)
+{
+    Module *copy = module_copy(s->suspect->module, &(Map){.arena = s->arena});
+    Muffle muffle;
+    muffle_begin(&muffle, copy->ctx, s->arena);
+    bool fine =
+        pass_manager_run(&(PassManager){.options = s->suspect->pass}, &pass_infer_shapes, copy);
+    muffle_end(&muffle, copy->ctx);
+    if (fine)
+        return copy;
+    module_destroy(copy);
+    return module_copy(s->suspect->module, &(Map){.arena = s->arena});
+}
+
+/* An expansion for an opset is no step, since the file cannot be written without it. Another may be
+ * able to stand in for a loaded one, though. */
+static bool blame_expansion(const Search *s, Culprit *culprit)
+{
+    const RuleBook *book = s->suspect->pass.rules;
+    for (int i = 0; i < book->loaded_count; i++) {
+        const Rule *rule = book->rules.at[i];
+        Suspect without = *s->suspect;
+        disable_also(&without.pass, rule->name, s->arena);
+        if (rule->set == SET_EXPAND && is_right_on(&without, s->c)) {
+            *culprit = (Culprit){STEP_RULE, rule->name, .before = typed_copy(s)};
+            return true;
+        }
+    }
+    return false;
+}
+
 bool find_culprit(const Suspect *suspect, const Case *c, Arena *arena, Culprit *culprit)
 {
     *culprit = (Culprit){0};
@@ -122,7 +175,9 @@ bool find_culprit(const Suspect *suspect, const Case *c, Arena *arena, Culprit *
     else if (blame_edit(&s, culprit))
         return true;
     /* An ONNX file is compiled without the gate, so its schedules are the reference's. */
-    if (suspect->options->product != PRODUCT_ONNX && is_right(&s, SCHEDULES, 0)) {
+    if (suspect->options->product == PRODUCT_ONNX)
+        return by_rewrite ? blame_last_step(&s, REWRITES, culprit) : blame_expansion(&s, culprit);
+    if (is_right_without_schedules(&s, !by_rewrite)) {
         halve(&s, SCHEDULES, count_steps(&s, SCHEDULES));
         return blame_last_step(&s, SCHEDULES, culprit);
     }

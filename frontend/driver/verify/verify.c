@@ -6,7 +6,7 @@
 #include "frontend/driver/verify/verify.h"
 
 #include "common/staged_file.h"
-#include "frontend/driver/files.h"
+#include "frontend/driver/disabling.h"
 #include "frontend/driver/page/atlas.h"
 #include "frontend/driver/specialize.h"
 #include "frontend/driver/verify/reduce.h"
@@ -51,7 +51,7 @@ static void add_shell_word(Text *text, const char *word)
     text_add(text, is_plain ? "" : "'");
 }
 
-static void name_culprit(const Inquiry *q, const Culprit *culprit, const char *opening)
+static const char *describe(const Inquiry *q, const Culprit *culprit)
 {
     static const char *const kinds[] = {[STEP_PASS] = "the pass",
                                         [STEP_CHANGE] = "one step of",
@@ -69,7 +69,7 @@ static void name_culprit(const Inquiry *q, const Culprit *culprit, const char *o
                     place_name(q->ctx, loc_part(culprit->loc, i)));
     if (count > MOST_NAMED_NODES)
         text_printf(&text, " and %d more", count - MOST_NAMED_NODES);
-    note(q, "%s %s", opening, text_finish(&text, q->arena));
+    return text_finish(&text, q->arena);
 }
 
 /* Files of an earlier, larger sample must not stay. */
@@ -142,17 +142,11 @@ static void write_reproducer(const Inquiry *q, const Reproducer *found)
          text_finish(&command, q->arena));
 }
 
-static void disable(const Inquiry *q, PassOptions *options, const char *name)
-{
-    options->disabled.capacity = options->disabled.count; /* so the shared list is left as it is */
-    VEC_PUSH(q->arena, &options->disabled, name);
-}
-
 /* Disables one culprit after another, until every case is right. */
-static bool mend(const Inquiry *q, const Culprit *first, Suspect *mended)
+static bool mend(const Inquiry *q, const Culprit *first, Suspect *mended, NameList *others)
 {
     for (const char *name = culprit_flag_name(first, q->arena); name;) {
-        disable(q, &mended->pass, name);
+        disable_also(&mended->pass, name, q->arena);
         Muffle muffle;
         muffle_begin(&muffle, q->ctx, q->arena);
         Findings findings;
@@ -163,7 +157,7 @@ static bool mend(const Inquiry *q, const Culprit *first, Suspect *mended)
         name = NULL;
         if (verdict == VERDICT_WRONG && found < MOST_CULPRITS &&
             find_culprit(mended, &findings.wrong, q->arena, &next)) {
-            name_culprit(q, &next, "without that, the next fault comes in with");
+            VEC_PUSH(q->arena, others, describe(q, &next));
             name = culprit_flag_name(&next, q->arena);
         }
         module_destroy(next.before);
@@ -199,14 +193,17 @@ static void explain(const Inquiry *q, const Findings *findings)
                                    : "check -rtol and -atol, or else this is a fault in gopt");
         return;
     }
-    name_culprit(q, &culprit, "the fault comes in with");
+    note(q, "the fault comes in with %s", describe(q, &culprit));
     Suspect mended = *suspect;
-    bool suffices = mend(q, &culprit, &mended);
+    NameList others = {0};
+    bool suffices = mend(q, &culprit, &mended, &others);
     Reproducer found = reduce(suspect, mended.pass, &culprit, &findings->wrong);
     if (found.module)
         write_reproducer(q, &found);
     else
         note(q, "no part of the model shows it by itself");
+    for (int i = 0; i < others.count; i++)
+        note(q, "without that, another comes in with %s", others.at[i]);
     advise(q, &culprit, mended.pass.disabled, suffices);
     case_release(&found.sample);
     module_destroy(found.module);

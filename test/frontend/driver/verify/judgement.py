@@ -100,6 +100,14 @@ dense = model("(float[4, 64] x) => (float[] y) { y = MatMul(x, w) }", w=(64, 64)
 gopt(dense, "-verify", "-weights=int4:32", says=["verified without", "the narrowed model"])
 gopt(dense, "-verify", "-weights=int4:32", "-rtol=1e-3", status=1, says=["too tight"])
 
+# An expansion is no optional step, but it is found too.
+Path("expand.rules").write_text(
+    "set expand; rule half_swish rounding { match HardSwish(x); => x * 0.5; check x: f32[3]; }"
+)
+swish = model("(float[9] x) => (float[] y) { s = Sin(x) h = HardSwish(s) y = Cos(h) }")
+flags = ["-verify", "-rules=expand.rules", "-avoid-ops=HardSwish", "-o", "out.onnx"]
+assert "in 1 operation" in blames("the rule half_swish", swish, *flags)
+
 # With no tolerance at all, even good passes and schedules are at fault.
 EXACT = ["-verify", "-rtol=0", "-atol=0"]
 conv = model(
@@ -107,7 +115,7 @@ conv = model(
     w=(32, 32, 3, 3),
 )
 assert "in 2 operations" in blames(
-    "the schedule winograd", conv, "-verify", "-rtol=0", "-atol=2e-5"
+    "the schedule winograd", conv, "-verify", "-rtol=0", "-atol=1e-6"
 )
 gopt(
     dense := model("(float[9, 300] x) => (float[] y) { s = Sin(x) y = MatMul(s, w) }", w=(300, 40)),
