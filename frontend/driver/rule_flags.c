@@ -13,10 +13,9 @@
 #include "lowering/schedule.h"
 
 #include <stdlib.h>
-== == == =
 
-             static const Rule * find_rule(const RuleBook *book, const char *flag,
-                                           NearestName nearest, ErrorText *error)
+static const Rule *find_rule(const RuleBook *book, const char *flag, NearestName nearest,
+                             ErrorText *error)
 {
     const char *name = nearest.typed;
     int number = rule_book_find(book, name);
