@@ -311,6 +311,7 @@ bool narrow_weights_of(WeightNarrower *n, Op *op)
 {
     Layer layer;
     Stored stored = {0};
+    n->latest = ELEM_NONE;
     if (!read_layer(op, &layer))
         return true;
     layer.format = choose_format(n, &layer);
@@ -319,6 +320,7 @@ bool narrow_weights_of(WeightNarrower *n, Op *op)
         return false;
     if (!stored.codes)
         return true;
+    n->latest = layer.format.elem;
     Builder b = builder_before(n->arena, op);
     bool is_table = op_is(op, GRAPH_GATHER);
     if (is_table ? !n->opset : layer.order != IN_BLOCKS) {
@@ -351,8 +353,8 @@ static bool narrow_inside(WeightNarrower *n, Op *owner)
 
 static bool narrow_all(PassContext *pass, Op *func, int64_t opset)
 {
-    WeightNarrower n = {
-        &pass->module->arena, pass->options->weights, opset, {.arena = pass->scratch}};
+    WeightNarrower n = {&pass->module->arena, pass->options->weights, opset,
+                        .done.arena = pass->scratch};
     if (!n.format.elem)
         return true;
     bool fine = narrow_inside(&n, func);

@@ -14,6 +14,7 @@ typedef struct WeightNarrower {
     WeightFormat format;
     int64_t opset; /* of an ONNX file, or 0 for an engine */
     Map done;      /* starts with just an arena. Layers that share weights go on sharing them */
+    Elem latest;   /* what the latest layer got, which may be wider than `format`, or ELEM_NONE */
 } WeightNarrower;
 
 /* Whether it is a layer with weights that the format would make smaller. */

@@ -63,8 +63,8 @@ static bool report_failure(const Search *s)
     return diag_error(&plan->ctx->diag, plan->func->loc,
                       "-max-error=%g cannot hold: with only the least sensitive layer narrow (%s), "
                       "%s; allow more, or choose a wider type",
-                      plan->options->precision.max_error,
-                      layer_name(plan, s->ranked.at[s->ranked.count - 1]->op), found);
+                      plan->options->precision.max_error, s->ranked.at[s->ranked.count - 1]->name,
+                      found);
 }
 
 static bool bisect(const Search *s)

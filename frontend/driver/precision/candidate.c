@@ -20,7 +20,7 @@ typedef struct Candidate {
 } Candidate;
 
 /* A GPU's own pass rounds the operands, so they are rounded here only to be measured. */
-static bool narrow_layer(Candidate *c, const Layer *layer, Op *op)
+static bool narrow_layer(Candidate *c, Layer *layer, Op *op)
 {
     const Plan *plan = c->plan;
     Arena *arena = &c->module->arena;
@@ -29,18 +29,21 @@ static bool narrow_layer(Candidate *c, const Layer *layer, Op *op)
     if (layer->lowers && plan->for_file &&
         !compute_narrow(arena, &op, half_elem(plan), &c->widened))
         return false;
-    if (layer->stores && can_narrow_weights(op, c->weights.format) &&
-        !narrow_weights_of(&c->weights, op))
-        return false;
-    return !layer->lowers || plan->for_file || (is_for_gpu(plan) && c->kind == CANDIDATE_FINAL) ||
-           round_operands(arena, op, half_elem(plan), !is_for_gpu(plan));
+    if (layer->stores && can_narrow_weights(op, c->weights.format)) {
+        if (!narrow_weights_of(&c->weights, op))
+            return false;
+        layer->stored = c->weights.latest;
+    }
+    if (!layer->lowers || plan->for_file || (is_for_gpu(plan) && c->kind == CANDIDATE_FINAL))
+        return true;
+    Rounding on_gpu = c->kind == CANDIDATE_MEASURED ? ROUND_IN_MEMORY : ROUND_FACTORS;
+    return round_operands(arena, op, half_elem(plan), is_for_gpu(plan) ? on_gpu : ROUND_WEIGHTS);
 }
 
 /* The operator's readers get its result or that of a copy, as the switch says. */
 static bool add_switch(const Candidate *c, Op *op, int number)
 {
-    Builder b = builder_before(&c->module->arena, op->next);
-    b.loc = NULL;
+    Builder b = builder_for_glue(&c->module->arena, op->next);
     const Region *body = &c->func->regions[0];
     Value *position = build_constant(
         &b, attr_splat(b.ctx, type_tensor(b.ctx, ELEM_I64, (Shape){0}), (Scalar){.i = number}));
@@ -74,10 +77,11 @@ static void mark_wide_for_gpu(const Candidate *c, Arena *scratch)
 static bool narrow_chosen(Candidate *c, Arena *scratch)
 {
     const Plan *plan = c->plan;
-    if (c->kind == CANDIDATE_FINAL && is_for_gpu(plan) && is_half(plan))
+    if (is_for_gpu(plan) && is_half(plan))
         mark_wide_for_gpu(c, scratch);
     for (int i = 0; i < plan->layers.count; i++) {
-        const Layer *layer = &plan->layers.at[i];
+        Layer *layer = &plan->layers.at[i];
+        layer->stored = ELEM_NONE;
         bool is_narrow = layer->is_follower
                              ? layer->lowers && reads_only_narrow(c->ops[i], &c->widened)
                              : layer->is_narrow;
@@ -92,7 +96,7 @@ static bool narrow_chosen(Candidate *c, Arena *scratch)
 static bool narrow_by_switches(Candidate *c)
 {
     for (int i = 0; i < c->plan->layers.count; i++) {
-        const Layer *layer = &c->plan->layers.at[i];
+        Layer *layer = &c->plan->layers.at[i];
         if (is_candidate(layer) &&
             !(add_switch(c, c->ops[i], i) && narrow_layer(c, layer, c->ops[i])))
             return false;
@@ -109,10 +113,8 @@ static bool rewrite(const Plan *plan, CandidateKind kind, Module *module, const 
                    module_body(module)->first,
                    ARENA_NEW(scratch, Op *, plan->layers.count),
                    {plan, &module->arena, .restored.arena = scratch, .sources.arena = scratch},
-                   {&module->arena,
-                    plan->options->pass.weights,
-                    plan->for_file ? module_opset(module).version : 0,
-                    {.arena = scratch}},
+                   {&module->arena, plan->options->pass.weights,
+                    plan->for_file ? module_opset(module).version : 0, .done.arena = scratch},
                    .widened.arena = scratch};
     for (int i = 0; i < plan->layers.count; i++)
         c.ops[i] = value_mapped(mapping, op_result(plan->layers.at[i].op))->op;

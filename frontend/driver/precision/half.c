@@ -79,18 +79,33 @@ static Value *narrowed(Builder *b, Value *value, Elem narrow)
     return cast;
 }
 
-bool round_operands(Arena *arena, Op *op, Elem narrow, bool only_constants)
+/* As in the pass narrow-operands. */
+static bool is_stored_narrow(const Value *tensor)
 {
-    Builder b = builder_before(arena, op);
-    b.loc = NULL;
+    FOR_USES(use, tensor)
+        if (op_is(use->user, BUILTIN_RETURN) ||
+            (op_has_trait(use->user, TRAIT_ANCHOR) && op_attr(use->user, KEEP_PRECISION)))
+            return false;
+    return tensor->op && !value_constant(tensor) && !op_is(tensor->op, GRAPH_CAST);
+}
+
+bool round_operands(Arena *arena, Op *op, Elem narrow, Rounding rounding)
+{
     for (int i = 0; i < factor_count(op); i++) {
         Value *operand = op_operand(op, i);
-        if (value_elem(operand) != ELEM_F32 || (only_constants && !value_constant(operand)))
+        if (value_elem(operand) != ELEM_F32 ||
+            (rounding == ROUND_WEIGHTS && !value_constant(operand)))
             continue;
+        bool is_for_all = rounding == ROUND_IN_MEMORY && is_stored_narrow(operand);
+        Builder b = builder_for_glue(arena, is_for_all ? operand->op->next : op);
         Value *rounded = apply_cast(&b, narrowed(&b, operand, narrow), ELEM_F32);
         if (!rounded)
             return false;
         op_set_operand(op, i, rounded);
+        if (is_for_all) {
+            value_replace(operand, rounded);
+            op_set_operand(op_operand(rounded->op, 0)->op, 0, operand);
+        }
     }
     return true;
 }
@@ -112,8 +127,7 @@ bool reads_only_narrow(const Op *op, const Map *widened)
 static Op *narrow_copy(Arena *arena, Op *op, Elem narrow)
 {
     Builder b = builder_before(arena, op);
-    Builder aside = b;
-    aside.loc = NULL;
+    Builder aside = builder_for_glue(arena, op);
     Value **operands = ARENA_NEW(arena, Value *, op->operand_count);
     for (int i = 0; i < op->operand_count; i++) {
         operands[i] = op_operand(op, i);
@@ -137,8 +151,7 @@ bool compute_narrow(Arena *arena, Op **op, Elem narrow, Map *widened)
     Op *old = *op;
     if (!(*op = narrow_copy(arena, old, narrow)))
         return false;
-    Builder b = builder_before(arena, old);
-    b.loc = NULL;
+    Builder b = builder_for_glue(arena, old);
     for (int i = 0; i < old->result_count; i++) {
         Value *result = &(*op)->results[i];
         Value *wide = apply_cast(&b, result, value_elem(&old->results[i]));

@@ -50,7 +50,7 @@ bool check_kept_names(const Plan *plan)
     return true;
 }
 
-const char *layer_name(const Plan *plan, const Op *op)
+static const char *layer_name(const Plan *plan, const Op *op)
 {
     enum { MOST_NAMED = 3 };
     Text text = {0};
@@ -278,8 +278,8 @@ void find_layers(Plan *plan)
             is_wide && !leads && !stores && is_half(plan) && plan->for_file && can_follow(op);
         if (!leads && !stores && !follows)
             continue;
-        Layer layer = {op,     follows,      leads || follows,
-                       stores, .error = NAN, .filter = filter_of(op)};
+        Layer layer = {op,           layer_name(plan, op),   follows, leads || follows, stores,
+                       .error = NAN, .filter = filter_of(op)};
         check_kind(plan, &layer);
         VEC_PUSH(plan->arena, &plan->layers, layer);
     }

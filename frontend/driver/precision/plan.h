@@ -48,10 +48,12 @@ typedef struct Filter {
 
 typedef struct Layer {
     Op *op;
+    const char *name;
     /* It is no product or table, and is narrow only if its operands are. */
     bool is_follower;
     bool lowers, stores; /* it can take -precision; and -weights */
     bool is_narrow;      /* in the candidate in hand */
+    Elem stored;         /* what -weights made of it there, or ELEM_NONE */
     const char *note;    /* why it is wide, or NULL */
     double error;        /* see LayerRow */
 
@@ -111,6 +113,14 @@ static inline bool is_for_gpu(const Plan *plan)
     return plan->target && plan->target->arch == ARCH_NVPTX;
 }
 
+/* What it builds before `op` stems from no node, and so has no location. */
+static inline Builder builder_for_glue(Arena *arena, Op *op)
+{
+    Builder b = builder_before(arena, op);
+    b.loc = NULL;
+    return b;
+}
+
 /* precision.c */
 
 /* Without what a final candidate has had done to it. */
@@ -123,7 +133,6 @@ PassOptions options_after(const Plan *plan, PassOptions options);
 bool check_kept_names(const Plan *plan);
 /* Lists the layers, and the activations that have to be observed. */
 void find_layers(Plan *plan);
-const char *layer_name(const Plan *plan, const Op *op);
 /* It cannot take -precision. The first reason counts. */
 void leave_wide(const Plan *plan, Layer *layer, const char *format, ...) PRINTF_LIKE(3);
 /* A copy that the caller frees, or NULL after a diagnostic. */
@@ -172,8 +181,14 @@ Elem half_elem(const Plan *plan);
 /* Leaves wide the layers whose numbers are outside the range of f16, or that a file's opset has
  * only in float32. */
 bool check_half_layers(Plan *plan);
-/* Rounds the operands that a product multiplies, or only the constant ones. */
-bool round_operands(Arena *arena, Op *op, Elem narrow, bool only_constants);
+typedef enum Rounding {
+    ROUND_WEIGHTS,
+    ROUND_FACTORS,
+    ROUND_IN_MEMORY, /* as a GPU stores them, so that their other readers get them rounded too */
+} Rounding;
+
+/* Rounds operands that a product multiplies. */
+bool round_operands(Arena *arena, Op *op, Elem narrow, Rounding rounding);
 /* Replaces the operation by one of the narrow type, between Casts. `widened` gains the results. */
 bool compute_narrow(Arena *arena, Op **op, Elem narrow, Map *widened);
 /* What the model itself widens does not count, since it has its reasons. */
@@ -191,7 +206,7 @@ typedef enum CandidateKind {
 
 /* NULL after a diagnostic. */
 Module *candidate_create(const Plan *plan, CandidateKind kind);
-/* Makes the plan's own module the final candidate, after which the plan is spent. */
+/* Makes the plan's own module the final candidate, after which only the table can be made. */
 bool candidate_commit(const Plan *plan);
 
 /* qdq.c */

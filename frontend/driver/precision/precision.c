@@ -91,10 +91,9 @@ static bool make_and_apply(Plan *plan, PassManager *manager, PrecisionTable *tab
     if (!prepare(plan, manager))
         return false;
     monitor_begin_phase(plan->monitor, "narrow");
-    bool fine = decide_layers(plan) && choose_layers(plan, table);
+    bool fine = decide_layers(plan) && choose_layers(plan, table) && candidate_commit(plan);
     if (fine)
         fill_table(plan, table);
-    fine = fine && candidate_commit(plan);
     monitor_end_phase(plan->monitor);
     return fine;
 }

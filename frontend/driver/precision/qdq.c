@@ -29,13 +29,10 @@ static Value *per_channel(const Quantizer *q, Builder b, const Activation *x, bo
     return constant(b, attr_tensor_copy(b.ctx, type_tensor(b.ctx, ELEM_F32, shape), numbers));
 }
 
-/* A pair stands right after what it quantizes, so that any reader can take its result, and with no
- * location, since it stems from no node. */
+/* A pair stands right after what it quantizes, so that any reader can take its result. */
 static Builder builder_after(const Quantizer *q, const Value *value)
 {
-    Builder b = builder_before(q->arena, value->op ? value->op->next : value->region->first);
-    b.loc = NULL;
-    return b;
+    return builder_for_glue(q->arena, value->op ? value->op->next : value->region->first);
 }
 
 static Value *add_pair(Quantizer *q, Builder *b, const Activation *x, Value *value)
@@ -69,8 +66,7 @@ static Op *only_user(const Value *value)
 
 static bool add_to_operand(const Quantizer *q, Op *op, int operand, const Attr *term)
 {
-    Builder b = builder_before(q->arena, op);
-    b.loc = NULL;
+    Builder b = builder_for_glue(q->arena, op);
     Value *sum = apply(&b, GRAPH_ADD, VALUES(op_operand(op, operand), constant(b, term)), NO_ATTRS);
     if (!sum)
         return false;
@@ -114,8 +110,7 @@ static Op *correct_bias(const Quantizer *q, Op *op, const Attr *correction)
 bool quantize_layer(Quantizer *q, const Layer *layer, Op *op)
 {
     Value *input = restored_input(q, layer->input, op_operand(op, 0));
-    Builder b = builder_before(q->arena, op);
-    b.loc = NULL;
+    Builder b = builder_for_glue(q->arena, op);
     Value *integers = constant(b, layer->integers), *scales = constant(b, layer->scales);
     Value *zeros = constant(
         b, attr_splat(b.ctx, type_tensor(b.ctx, ELEM_I8, value_shape(scales)), (Scalar){0}));

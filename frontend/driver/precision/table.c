@@ -18,9 +18,8 @@ static const char *precision_of(const Plan *plan, const Layer *layer)
 {
     bool is_lowered = layer->is_narrow && layer->lowers;
     const char *name = is_lowered ? precision_name(plan->precision) : wide_name(plan, layer);
-    if (!layer->is_narrow || !layer->stores || (is_lowered && plan->precision == PRECISION_INT8))
-        return name;
-    return arena_printf(plan->arena, "%s/%s", name, elem_name(plan->options->pass.weights.elem));
+    return layer->stored ? arena_printf(plan->arena, "%s/%s", name, elem_name(layer->stored))
+                         : name;
 }
 
 static const char *printable(const Plan *plan, const char *name)
@@ -36,8 +35,8 @@ void fill_table(const Plan *plan, PrecisionTable *table)
         const Layer *layer = &plan->layers.at[i];
         if (layer->is_follower && !layer->note)
             continue;
-        LayerRow row = {layer_name(plan, layer->op), layer->op->def->name,
-                        precision_of(plan, layer), layer->error, layer->note ? layer->note : ""};
+        LayerRow row = {layer->name, layer->op->def->name, precision_of(plan, layer), layer->error,
+                        layer->note ? layer->note : ""};
         VEC_PUSH(plan->arena, &table->layers, row);
     }
     for (int i = 0; i < plan->parts.count; i++) {

@@ -76,6 +76,17 @@ assert overflowing.narrow(*gpu, "-keep-precision=huge", calibrates=False).error(
 assert overflowing.narrow(*gpu, "-keep-precision=.", calibrates=False).error() < 1e-5
 assert "no layer is narrowed" in overflowing.said
 
+# A GPU stores a product's input narrow, so residual sums are rounded too, and that is measured.
+steps = "".join(f"m{k} = MatMul(t{k}, w) t{k + 1} = Add(m{k}, t{k}) " for k in range(4))
+residual = Model(
+    Case(
+        f"(float[16, 32] x) => (float[16, 32] t4) {{ t0 = Tanh(x) {steps}}}",
+        {"w": weights(32, 32, gain=0.1)},
+    ),
+    lambda: noise(16, 32),
+)
+assert 0.8 < residual.narrow(*gpu).error() / residual.errors["t4"] < 1.25
+
 # What the model itself computes in float32, from float16, stays so.
 mixed = Model(
     Case(
