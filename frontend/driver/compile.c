@@ -135,6 +135,8 @@ static bool narrow_and_verify(Compilation *c, PassManager *manager, PassList pas
     bool verifies = c->options->verify.is_wanted;
     Module *original = verifies ? module_copy(c->module, &(Map){.arena = c->arena}) : NULL;
     bool fine = lower_precision(c->module, manager, &c->monitor, &c->precision);
+    if (fine && c->options->report)
+        report_precision(&c->report, &c->precision);
     if (fine && verifies) {
         monitor_begin_phase(&c->monitor, "verify");
         fine = verify_compilation(c->module, c->precision.layers.count ? original : NULL,
@@ -296,6 +298,14 @@ static bool read_input(Compilation *c, const Source *source)
     return fine;
 }
 
+static void print_precision(const Compilation *c, FILE *out)
+{
+    Text table = {0};
+    precision_table_format(&c->precision, &table);
+    fputs(text_string(&table), out);
+    text_release(&table);
+}
+
 static bool compile_module(Compilation *c)
 {
     const CompileOptions *options = c->options;
@@ -315,8 +325,8 @@ static bool compile_module(Compilation *c)
     FILE *out = options->output || prints_report ? options->out : options->log;
     if (prints && options->targets.count > 1)
         fprintf(out, "for %s:\n", c->target->name);
-    if (prints)
-        precision_table_print(&c->precision, out);
+    if (prints && !prints_report)
+        print_precision(c, out);
     if (options->report)
         fine = report_finish(&c->report, c->path, fine);
     return fine;

@@ -119,6 +119,12 @@ void report_start(Report *report, const Module *module, const CompileOptions *op
         remarks_listen(module->ctx, &report->listener);
 }
 
+void report_precision(Report *report, const PrecisionTable *table)
+{
+    precision_table_format(table, &report->text);
+    report->atlas.precision = table->layers.count ? table : NULL;
+}
+
 void report_level(Report *report, const Module *module)
 {
     atlas_level(&report->atlas, module);

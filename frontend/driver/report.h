@@ -19,6 +19,8 @@ typedef struct Report {
 /* Call this before the first pass. The report must not move until it is finished. */
 void report_start(Report *report, const Module *module, const CompileOptions *options,
                   Arena *arena);
+/* The table must last until the report is finished. */
+void report_precision(Report *report, const PrecisionTable *table);
 /* Adds the section on the module's level. Call it after that level's last pass. */
 void report_level(Report *report, const Module *module);
 /* Does what may fail, so that it comes before any file is written. Both return false after a

@@ -3,6 +3,7 @@
 #ifndef GOPT_FRONTEND_DRIVER_PAGE_ATLAS_H
 #define GOPT_FRONTEND_DRIVER_PAGE_ATLAS_H
 
+#include "frontend/driver/precision/precision.h"
 #include "ir/builtin.h"
 
 typedef enum View { VIEW_MODEL, VIEW_OPERATORS, VIEW_KERNELS, VIEW_COUNT } View;
@@ -56,6 +57,7 @@ typedef struct Atlas {
     VEC(const char *) listings;
     VEC(MissedFusion) missed;
     const char *target;
+    const PrecisionTable *precision; /* NULL if no layer was to be narrowed */
     Map operators; /* from the name of a place to the Numbers of the operators that stem from it */
     Map kernels;   /* by location */
 } Atlas;

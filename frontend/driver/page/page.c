@@ -2,6 +2,8 @@
  * only in text nodes. So no name can be taken for markup. */
 #include "frontend/driver/page/page.h"
 
+#include <math.h>
+
 enum { SCHEMA_VERSION = 1 };
 
 /* page.html with its style and script, which the build turns into this list of bytes. */
@@ -116,6 +118,44 @@ static void write_drawing(Text *out, Context *ctx, const Drawing *d)
     text_add(out, "}");
 }
 
+/* What was not measured is left out. JSON has no infinity, so that is null. */
+static void write_real(Text *out, const char *key, double number)
+{
+    if (isfinite(number))
+        text_printf(out, ",\"%s\":%.6g", key, number);
+    else if (isinf(number))
+        text_printf(out, ",\"%s\":null", key);
+}
+
+static void write_precision(Text *out, const PrecisionTable *table)
+{
+    text_add(out, ",\n\"precision\":{\"layers\":[");
+    for (int i = 0; i < table->layers.count; i++) {
+        LayerRow row = table->layers.at[i];
+        write_field(out, i ? ",\n{" : "\n{", "name", row.name);
+        write_field(out, ",", "operator", row.operator_name);
+        write_field(out, ",", "precision", row.precision);
+        write_field(out, ",", "note", row.note);
+        write_real(out, "error", row.error);
+        text_add(out, "}");
+    }
+    text_add(out, "],\n\"outputs\":[");
+    for (int i = 0; i < table->outputs.count; i++) {
+        OutputRow row = table->outputs.at[i];
+        write_field(out, i ? ",\n{" : "\n{", "name", row.name);
+        if (row.part)
+            write_field(out, ",", "part", row.part);
+        write_real(out, "error", row.error);
+        text_add(out, "}");
+    }
+    text_add(out, "]");
+    if (table->has_score) {
+        write_real(out, "score", table->score);
+        write_real(out, "float_score", table->float_score);
+    }
+    text_add(out, "}");
+}
+
 void atlas_write_json(const Atlas *atlas, const char *title, const char *summary, Text *out)
 {
     static const char *const views[] = {"model", "operators", "kernels"};
@@ -123,6 +163,8 @@ void atlas_write_json(const Atlas *atlas, const char *title, const char *summary
     write_field(out, ",", "input", title);
     write_field(out, ",", "target", atlas->target);
     write_field(out, ",\n", "summary", summary);
+    if (atlas->precision)
+        write_precision(out, atlas->precision);
     for (int v = 0; v < VIEW_COUNT; v++) {
         text_printf(out, ",\n\"%s\":", views[v]);
         write_drawing(out, atlas->ctx, &atlas->views[v]);

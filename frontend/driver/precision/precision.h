@@ -30,7 +30,7 @@ typedef struct PrecisionTable {
  * monitor's arena. Returns false after a diagnostic. */
 bool lower_precision(Module *module, PassManager *manager, Monitor *monitor, PrecisionTable *table);
 
-/* Prints nothing for a table without layers. */
-void precision_table_print(const PrecisionTable *table, FILE *out);
+/* Appends nothing for a table without layers. */
+void precision_table_format(const PrecisionTable *table, Text *text);
 
 #endif

@@ -48,13 +48,13 @@ void fill_table(const Plan *plan, PrecisionTable *table)
     }
 }
 
-static void print_layer(FILE *out, int width, const LayerRow *row, const char *error)
+static void format_layer(Text *text, int width, const LayerRow *row, const char *error)
 {
-    fprintf(out, "%-*s  %-13s %-9s %9s%s%s\n", width, row->name, row->operator_name, row->precision,
-            error, *row->note ? "  " : "", row->note);
+    text_printf(text, "%-*s  %-13s %-9s %9s%s%s\n", width, row->name, row->operator_name,
+                row->precision, error, *row->note ? "  " : "", row->note);
 }
 
-void precision_table_print(const PrecisionTable *table, FILE *out)
+void precision_table_format(const PrecisionTable *table, Text *text)
 {
     if (!table->layers.count)
         return;
@@ -64,20 +64,20 @@ void precision_table_print(const PrecisionTable *table, FILE *out)
         int length = (int)strlen(table->layers.at[i].name);
         width = length > width && length <= WIDEST_NAME ? length : width;
     }
-    print_layer(out, width, &heading, "error");
+    format_layer(text, width, &heading, "error");
     for (int i = 0; i < table->layers.count; i++) {
         char error[32] = "-";
         if (!isnan(table->layers.at[i].error))
             snprintf(error, sizeof error, "%.2e", table->layers.at[i].error);
-        print_layer(out, width, &table->layers.at[i], error);
+        format_layer(text, width, &table->layers.at[i], error);
     }
-    fputs("\n", out);
+    text_add(text, "\n");
     for (int i = 0; i < table->outputs.count; i++) {
         OutputRow row = table->outputs.at[i];
-        fprintf(out, "error of %s%s%s: %.2e\n", row.name, row.part ? ", part " : "",
-                row.part ? row.part : "", row.error);
+        text_printf(text, "error of %s%s%s: %.2e\n", row.name, row.part ? ", part " : "",
+                    row.part ? row.part : "", row.error);
     }
     if (table->has_score)
-        fprintf(out, "score: %g, and %g in float\n", table->score, table->float_score);
-    fputs(table->outputs.count ? "\n" : "", out);
+        text_printf(text, "score: %g, and %g in float\n", table->score, table->float_score);
+    text_add(text, table->outputs.count ? "\n" : "");
 }
