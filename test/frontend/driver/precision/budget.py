@@ -1,6 +1,7 @@
 # RUN: %python %s %t
 """-max-error, -keep-precision and -metric."""
 
+import json
 import os
 import subprocess
 import sys
@@ -48,13 +49,16 @@ assert set(detector.layers.values()) == {"int8"}
 assert detector.errors["y"] < 0.04 < detector.errors["y, part scores"] and score_error() > 0.04
 
 for name in "a.gopt", "a.onnx":
-    detector.narrow(name, INT8, "-max-error=0.04")
+    detector.narrow(name, INT8, "-max-error=0.04", f"-report={WORK}/report.json")
     assert detector.layers == {"hidden": "int8", "boxes": "int8", "logits": "f32"}
     alone, note = detector.notes["logits"].split("  ")
     assert float(alone) > 0.04 and note == "kept for -max-error"
     assert max(detector.errors.values()) <= 0.04 and score_error() < 1e-5
+    report = json.loads((WORK / "report.json").read_text())["precision"]
+    assert {row["name"]: row["precision"] for row in report["layers"]} == detector.layers
+    assert report["outputs"][2].keys() == {"name", "part", "error"}
 
-detector.narrow("a.gopt", INT8, "-keep-precision=^hid", "-keep-precision=xes$")
+detector.narrow("a.gopt", INT8, "-keep-precision=^hid", "-keep-precision=xes$", "-report")
 assert detector.layers == {"hidden": "f32", "boxes": "f32", "logits": "int8"}
 detector.narrow("b.gopt", INT8, "-keep-precision=hiden", status=1)
 assert "'hiden' matches the name of no node" in detector.said
