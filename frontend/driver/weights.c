@@ -19,6 +19,7 @@ enum {
     LEAST_BLOCK = 16, /* these are the blocks that ONNX Runtime takes */
     MOST_BLOCK = 256,
     BLOCKS_OPSET = 21, /* brought i4, and blocks in DequantizeLinear */
+    INT8_ACCURACY = 4,
     LONGEST_CHAIN = 6,
 };
 
@@ -262,6 +263,8 @@ static Value *gather_for_file(const WeightNarrower *n, Builder *b, const Layer *
     return apply(b, GRAPH_MUL, VALUES(rows, scales), NO_ATTRS);
 }
 
+/* ONNX Runtime has a kernel for eight bits only if it may round the input, and is otherwise ten
+ * times as slow. */
 static Value *multiply_n_bits(const WeightNarrower *n, Builder *b, const Layer *layer,
                               Stored stored)
 {
@@ -274,6 +277,7 @@ static Value *multiply_n_bits(const WeightNarrower *n, Builder *b, const Layer *
     Value *y = apply(b, GRAPH_MATMULNBITS, VALUES(op_operand(layer->op, 0), codes, scales),
                      ATTRS({"K", attr_dim(layer->weights->type->shape.at[layer->lines_first])},
                            {"N", attr_dim(blocks.at[0])}, {"bits", attr_int(ctx, bits)},
+                           {"accuracy_level", attr_int(ctx, bits == 8 ? INT8_ACCURACY : 0)},
                            {"block_size", attr_int(ctx, n->format.block)}));
     return term ? apply(b, GRAPH_ADD, VALUES(y, term), NO_ATTRS) : y;
 }

@@ -4,7 +4,9 @@
 #include "lowering/cpu/cpu.h"
 
 enum { GROUP, STRIP, TAP, STEP, COLUMN };
-enum { WORD_BITS = 32, FEWEST_WEIGHTS = 2048 };
+enum { WORD_BITS = 32, FEWEST_WEIGHTS = 2048, PREFETCH_BYTES = 8 << 10 };
+/* What a widened block should take, and what it may if there are many taps. */
+enum { WIDE_BYTES = 48 << 10, MOST_WIDE_BYTES = 112 << 10 };
 
 bool codes_find(const ProductView *view, NarrowWeights *found)
 {
@@ -175,26 +177,58 @@ static void widen_round(Builder *b, const PackedCodes *packed, StripPlace at, Di
     }
 }
 
-void codes_widen(Builder *b, const PackedCodes *packed, StripPlace at, Dim steps, int vectors,
-                 Value *buffer)
+static int64_t bytes_of_step(const ProductView *view, int width)
 {
-    enum { PREFETCH_BYTES = 8 << 10 };
-    Dim first_vector = dim_mulc(at.strip, vectors);
-    Dim last_strip = dim_addc(packed->shapes[NARROW_CODE].at[STRIP], -1);
-    Loop rounds = for_begin(b, dim_ceil_divc(steps, ROUND_STEPS), NO_VALUES);
-    Dim done = dim_mulc(rounds.index, ROUND_STEPS);
-    at.step = dim_add(at.step, done);
-    for (int v = 0; v < vectors; v++) {
-        Dim number = dim_addc(first_vector, v);
-        at.strip = dim_min(dim_divc(number, STRIP_VECTORS), last_strip);
+    return shape_count(view->op->ctx, view->taps)->number * width * elem_size(ELEM_F32);
+}
+
+static int64_t whole_rounds(int64_t steps)
+{
+    return (steps + ROUND_STEPS - 1) / ROUND_STEPS * ROUND_STEPS;
+}
+
+int64_t wide_block_depth(const ProductView *view, int width, int64_t wanted)
+{
+    NarrowWeights weights;
+    if (!codes_find(view, &weights))
+        return wanted;
+    int64_t depth = view->depth->number,
+            most = whole_rounds(WIDE_BYTES / bytes_of_step(view, width) + 1);
+    most = wanted && wanted < most ? wanted : most;
+    int64_t blocks = (depth + most - 1) / most;
+    return blocks == 1 ? 0 : whole_rounds((depth + blocks - 1) / blocks);
+}
+
+int64_t wide_block_bytes(const ProductView *view, int width, int64_t block_depth)
+{
+    NarrowWeights weights;
+    if (block_depth % ROUND_STEPS || !codes_find(view, &weights))
+        return 0;
+    int64_t steps = block_depth ? block_depth : whole_rounds(view->depth->number);
+    return steps <= MOST_WIDE_BYTES / bytes_of_step(view, width)
+               ? steps * bytes_of_step(view, width)
+               : 0;
+}
+
+void wide_block_fill(Builder *b, const WideBlock *block, Dim group, Dim panel, Dim first, Dim steps)
+{
+    const PackedCodes *packed = &block->packed;
+    Shape codes = packed->shapes[NARROW_CODE];
+    Nest rounds = nest_begin(b, SHAPE(codes.at[TAP], dim_ceil_divc(steps, ROUND_STEPS)), NULL, 0);
+    Dim tap = rounds.index.at[0], done = dim_mulc(rounds.index.at[1], ROUND_STEPS);
+    for (int v = 0; v < block->vectors; v++) {
+        Dim number = dim_addc(dim_mulc(panel, block->vectors), v);
+        Dim strip = dim_min(dim_divc(number, STRIP_VECTORS), dim_addc(codes.at[STRIP], -1));
+        StripPlace at = {group, strip, tap, dim_add(first, done)};
         if (v % STRIP_VECTORS == 0)
             codes_prefetch(b, packed, NARROW_CODE, at, PREFETCH_BYTES, 2);
         Value *weights[ROUND_STEPS];
         widen_round(b, packed, at, dim_modc(number, STRIP_VECTORS), weights);
         for (int s = 0; s < ROUND_STEPS; s++) {
-            Dim place = dim_addc(dim_mulc(dim_addc(done, s), vectors), v);
-            loop_store(b, weights[s], buffer, dim_mulc(place, packed->lanes), NULL);
+            Dim step = dim_add(dim_mul(tap, block->depth), dim_addc(done, s));
+            Dim place = dim_addc(dim_mulc(step, block->vectors), v);
+            loop_store(b, weights[s], block->buffer, dim_mulc(place, packed->lanes), NULL);
         }
     }
-    for_end(b, rounds, NO_VALUES);
+    nest_end(b, &rounds, NULL, 0);
 }

@@ -39,9 +39,20 @@ Value *codes_load_part(Builder *b, const PackedCodes *packed, NarrowPart part, S
 void codes_prefetch(Builder *b, const PackedCodes *packed, NarrowPart part, StripPlace at,
                     int64_t distance, int level);
 
-/* Writes `steps` steps from `at.step` on, rounded up to whole rounds, to `buffer` as floats. A step
- * there is `vectors` wide, and `at.strip` counts such panels. */
-void codes_widen(Builder *b, const PackedCodes *packed, StripPlace at, Dim steps, int vectors,
-                 Value *buffer);
+/* For many rows, a block of a panel is widened once, to the stack. */
+typedef struct WideBlock {
+    PackedCodes packed;
+    int vectors;   /* of a panel */
+    Dim depth;     /* in whole rounds */
+    Value *buffer; /* tap, step, column */
+} WideBlock;
+
+/* A depth of blocks that suits the product's weights, given one for floats. 0 stands for all. */
+int64_t wide_block_depth(const ProductView *view, int width, int64_t wanted);
+/* The size of the buffer, or 0 if the weights are not narrow or such blocks do not suit them. */
+int64_t wide_block_bytes(const ProductView *view, int width, int64_t block_depth);
+/* Fills the buffer with `steps` steps of each tap, from step `first` on. */
+void wide_block_fill(Builder *b, const WideBlock *block, Dim group, Dim panel, Dim first,
+                     Dim steps);
 
 #endif

@@ -15,10 +15,10 @@
 enum { ROWS };
 
 enum {
-    FEW_ROWS = 8, /* for more, it pays to widen the weights once and to store them */
+    FEW_ROWS = 16, /* for more, it pays to widen the weights once and to store them */
     MOST_ROWS = 4,
     LONGEST_RUN = 64, /* the two sums of a longer one would cancel too many digits */
-    MOST_RUNS = 4096, /* their sums of x are on the stack */
+    MOST_RUNS = 2048, /* their sums of x are on the stack */
     PREFETCH_BYTES = 2 << 10,
 };
 

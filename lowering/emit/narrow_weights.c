@@ -142,11 +142,14 @@ static Value *build_part(Builder *b, const NarrowWeights *w, NarrowPart part, In
     Map mapping = {.arena = b->arena};
     map_indices(&mapping, w->region, at);
     Value *x = copy_value(b, w->parts[part], &mapping);
-    if (part != NARROW_SCALE && w->offset) {
-        x = arith_cast(b, x, elem == ELEM_U8 ? ELEM_I32 : elem);
-        x = arith_binary(b, ARITH_ADD, x, arith_int(b, x->type, w->offset));
+    if (elem == ELEM_U8) { /* the evaluator is quicker at bits than at narrow types */
+        x = arith_bitcast(b, x, elem);
+        x = arith_binary(b, ARITH_AND, x, arith_int(b, x->type, (1 << w->bits) - 1));
+        return w->offset ? arith_binary(b, ARITH_XOR, x, arith_int(b, x->type, w->offset)) : x;
     }
-    return arith_cast(b, x, elem);
+    x = arith_cast(b, x, elem);
+    return part == NARROW_ZERO ? arith_binary(b, ARITH_ADD, x, arith_int(b, x->type, w->offset))
+                               : x;
 }
 
 Value *narrow_weights_part(Packing *packing, const NarrowWeights *weights, NarrowPart part,

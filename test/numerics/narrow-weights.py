@@ -8,7 +8,7 @@ from numerics import Case, check_all
 
 RNG = np.random.default_rng(3)
 RANGES = {int4: (-8, 8), uint4: (0, 16), np.int8: (-128, 128), np.uint8: (0, 256)}
-ROWS = [{"M": m} for m in (0, 1, 2, 3, 4, 5, 13, 270)]
+ROWS = [{"M": m} for m in (0, 1, 2, 7, 16, 17, 270)]
 
 
 def codes(elem, *shape):

@@ -99,8 +99,9 @@ np.testing.assert_array_equal(reference(onnx.load(WORK / "out.onnx"), {"x": eye}
 # The scores of a vocabulary get eight bits, but not a layer as wide that another follows.
 for opset in (18, 21):
     graph = "(float[1, 20] x) => (float[1, 16384] y) { p = MatMul(x, words) y = Neg(p) }"
-    _, (got,), (wanted,) = narrow(Case(graph, {"words": (20, 16384)}, opset=opset), "-weights=int4")
-    assert 0.001 < error(got, wanted) < 0.008
+    case = Case(graph, {"words": (20, 16384)}, opset=opset, tolerance=2e-5 if opset == 21 else 0.01)
+    _, (got,), (wanted,) = narrow(case, "-weights=int4")
+    assert 0.001 < error(got, wanted) < 0.01
 graph = (
     "(float[1, 20] x, float[16384, 99] v) => (float[1, 99] y) { p = MatMul(x, w) y = MatMul(p, v) }"
 )
