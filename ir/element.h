@@ -44,6 +44,7 @@ enum {
     ELEMS_SIGNED = 1 << ELEM_I8 | 1 << ELEM_I16 | 1 << ELEM_I32 | 1 << ELEM_I64,
     ELEMS_UNSIGNED = 1 << ELEM_U8 | 1 << ELEM_U16 | 1 << ELEM_U32 | 1 << ELEM_U64,
     ELEMS_INTEGER = ELEMS_SIGNED | ELEMS_UNSIGNED,
+    ELEMS_BYTE = 1 << ELEM_I8 | 1 << ELEM_U8,
     ELEMS_NUMERIC = ELEMS_FLOAT | ELEMS_INTEGER,
     /* The narrow types are only stored, moved, tested for equality and converted. */
     ELEMS_FLOAT8 =

@@ -9,6 +9,7 @@
 
 #include "ir/remark.h"
 #include "ir/steps.h"
+#include "lowering/cpu/byte_tile.h"
 #include "lowering/cpu/cpu.h"
 #include "lowering/cpu/lines.h"
 #include "lowering/emit/operands.h"
@@ -53,7 +54,9 @@ static bool reads_in_place(const Op *reader, const ScheduleKind *kind)
 {
     return !op_is(reader, TILE_CONV) ||
            (operand_is_contiguous(&reader->regions[ANCHOR_INPUT], CHANNEL_AXIS) &&
-            (kind != &cpu_product || !conv_reads_padding(reader)));
+            (kind != &cpu_product ||
+             (!conv_reads_padding(reader) &&
+              !(is_byte_product(reader) && byte_tile_needs_joined_taps(reader)))));
 }
 
 /* Whether the chain that ends in `kernel` can go on with a ring of `window`. Lines that are

@@ -1,6 +1,8 @@
 /* Moves the widening of narrow weights (dialects/graph/widening.h) into the kernels that read them,
  * so that no wide copy is ever stored. A product's schedule packs the codes as it likes. A table
- * that is looked up is packed here, since a tensor takes a byte for each element however narrow. */
+ * that is looked up is packed here, since a tensor takes a byte for each element however narrow.
+ *
+ * Quantized activations are likewise widened by each of their readers. */
 #include "lowering/emit/operands.h"
 #include "lowering/fuse.h"
 #include "lowering/passes.h"
@@ -53,6 +55,30 @@ static bool reads_weights(const Op *load)
             !widens_constants(op_operand(other, 0)->op))
             return false;
     return true;
+}
+
+/* Whether it makes floats from bytes at as little cost as DequantizeLinear has. */
+static bool widens_bytes(const Op *op)
+{
+    enum { MOST_WORK = 10 };
+    if (!is_plain_generate(op) || !elem_in(value_elem(op_result(op)), ELEMS_FLOAT) ||
+        region_work(&op->regions[0]) > MOST_WORK)
+        return false;
+    int sources = 0;
+    FOR_NESTED_OPS(load, op) {
+        const Value *tensor = op_is(load, TILE_LOAD) ? op_operand(load, 0) : NULL;
+        if (!tensor || value_constant(tensor) || !value_rank(tensor))
+            continue;
+        if (!elem_in(value_elem(tensor), ELEMS_BYTE) || sources++)
+            return false;
+    }
+    return sources;
+}
+
+static bool reads_in_generate(const Op *load)
+{
+    const Op *reader = enclosing_kernel(load);
+    return op_is(reader, TILE_GENERATE) && is_open_kernel(reader);
 }
 
 /* Element i of a row lies in byte `i % length`, so that neighbours still make one vector load. */
@@ -119,11 +145,13 @@ static bool pack_table(PassContext *pass, Op *constant)
 static bool run(PassContext *pass, Op *func)
 {
     FOR_OPS(op, &func->regions[0]) {
-        if (!widens_constants(op))
+        bool weights = widens_constants(op);
+        if (!weights && !widens_bytes(op))
             continue;
         OpList users = users_of(op_result(op), pass->scratch), loads = {0};
         for (int i = 0; i < users.count; i++)
-            if (reads_weights(users.at[i]) && inlining_stays_small(op, users.at[i]))
+            if ((weights ? reads_weights(users.at[i]) : reads_in_generate(users.at[i])) &&
+                inlining_stays_small(op, users.at[i]))
                 VEC_PUSH(pass->scratch, &loads, users.at[i]);
         fuse_into(pass, pass_fuse_widening.name, op, loads);
     }
@@ -134,6 +162,6 @@ static bool run(PassContext *pass, Op *func)
     return true;
 }
 
-const Pass pass_fuse_widening = {"fuse-widening",
-                                 "Widen narrow weights and tables in the kernels that read them",
-                                 AT_TILE, .run = run};
+const Pass pass_fuse_widening = {
+    "fuse-widening", "Widen narrow weights, tables and bytes in the kernels that read them",
+    AT_TILE, .run = run};

@@ -89,6 +89,11 @@ bool target_widens_f16(const Target *target)
     return target->arch == ARCH_AARCH64 || strstr(target->features, "f16c");
 }
 
+Elem target_byte(const Target *target)
+{
+    return target->arch == ARCH_X86_64 ? ELEM_U8 : ELEM_I8;
+}
+
 const Target *module_target(const Module *module)
 {
     const char *name = op_attr(module->op, "target") ? op_string(module->op, "target") : "native";

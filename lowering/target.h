@@ -31,6 +31,8 @@ const Target *target_list(int *count);
 const Target *target_find(const char *name);
 /* Whether it is a CPU with an instruction that converts f16 to f32. */
 bool target_widens_f16(const Target *target);
+/* The type of input that a CPU multiplies by i8: u8 or i8. */
+Elem target_byte(const Target *target);
 /* The module's `target`, or the native one if it has none; NULL after a diagnostic. */
 const Target *module_target(const Module *module);
 /* The CPU that runs the module: its target, unless that is a GPU; then its `host`, or the baseline

@@ -6,7 +6,6 @@
 enum { LONGEST_CHAIN = 10 };
 enum { CODES, SCALES, ZEROS, PART_COUNT }; /* the operands of DequantizeLinear */
 
-/* Whether it is a constant, or will be one when folding gets that far. */
 static bool is_known(const Value *value, int steps)
 {
     if (!value || value_constant(value))
@@ -20,13 +19,9 @@ static bool is_known(const Value *value, int steps)
     return true;
 }
 
-/* With both factors in 8 bits and no blocks, it is a matter for integer kernels. */
-static bool is_integer_product(const Op *product, const Op *source)
+bool will_be_constant(const Value *value)
 {
-    const Op *input = op_operand(product, 0)->op;
-    return op_is(input, GRAPH_DEQUANTIZELINEAR) && op_is(source, GRAPH_DEQUANTIZELINEAR) &&
-           elem_in(value_elem(op_operand(input, CODES)), 1 << ELEM_I8 | 1 << ELEM_U8) &&
-           !op_int(source, "block_size");
+    return is_known(value, LONGEST_CHAIN);
 }
 
 /* Some exporters write out the arithmetic of DequantizeLinear after a Cast. */
@@ -34,13 +29,13 @@ static bool passes_weights_on(const Op *user, int number, const Op *source)
 {
     bool spelled = op_is(source, GRAPH_CAST) && !elem_is_float(value_elem(op_operand(source, 0)));
     if (op_is(user, GRAPH_MUL) || (op_is(user, GRAPH_SUB) && !number))
-        return spelled && is_known(op_operand(user, !number), LONGEST_CHAIN);
+        return spelled && will_be_constant(op_operand(user, !number));
     if (op_is(user, GRAPH_CAST) || op_is(user, GRAPH_CASTLIKE))
         return !number && elem_in(value_elem(op_result(user)), ELEMS_FLOAT);
     if (!op_is(user, GRAPH_TRANSPOSE) && !op_is(user, GRAPH_RESHAPE) && !op_is(user, GRAPH_SLICE) &&
         !op_is(user, GRAPH_IDENTITY))
         return false;
-    return !number && is_known(op_result(user), LONGEST_CHAIN);
+    return !number && will_be_constant(op_result(user));
 }
 
 static bool is_read_as_weights(const Value *value, const Op *source, int steps)
@@ -50,10 +45,9 @@ static bool is_read_as_weights(const Value *value, const Op *source, int steps)
         int number = (int)(use - user->operands);
         bool fine;
         if (op_is(user, GRAPH_MATMUL) || op_is(user, GRAPH_GEMM) || op_is(user, GRAPH_CONV))
-            fine = number == 1 && !is_known(op_operand(user, 0), LONGEST_CHAIN) &&
-                   !is_integer_product(user, source);
+            fine = number == 1 && !will_be_constant(op_operand(user, 0));
         else if (op_is(user, GRAPH_GATHER))
-            fine = !number && !is_known(op_operand(user, 1), LONGEST_CHAIN);
+            fine = !number && !will_be_constant(op_operand(user, 1));
         else
             fine = steps && passes_weights_on(user, number, source) &&
                    is_read_as_weights(op_result(user), source, steps - 1);
@@ -105,11 +99,6 @@ typedef struct Matrix {
     int64_t block;   /* along the depth, or 0 for one scale in each column */
 } Matrix;
 
-static bool is_single(const Value *parameter)
-{
-    return dim_is(shape_count(parameter->op->ctx, value_shape(parameter)), 1);
-}
-
 static bool read_matrix(const Value *value, Matrix *m)
 {
     bool swapped = op_is(value->op, GRAPH_TRANSPOSE) && value_rank(value) == 2 &&
@@ -118,7 +107,7 @@ static bool read_matrix(const Value *value, Matrix *m)
     *m = (Matrix){op, .column_axis = !swapped};
     if (value_rank(value) != 2 || !widens_constants(op))
         return false;
-    if (op_is(op, GRAPH_CAST) || is_single(op_operand(op, SCALES)))
+    if (op_is(op, GRAPH_CAST) || is_one_number(op_operand(op, SCALES)))
         return true;
     m->block = op_int(op, "block_size");
     bool by_column = (op_int(op, "axis") + 2) % 2 == m->column_axis;
@@ -143,7 +132,7 @@ bool widened_alike(const Value *a, const Value *b)
 static const Attr *spread_part(Context *ctx, const Matrix *m, int part)
 {
     const Attr *tensor = value_constant(op_operand(m->widening, part));
-    if (part == CODES || !is_single(op_operand(m->widening, part)))
+    if (part == CODES || !is_one_number(op_operand(m->widening, part)))
         return tensor;
     Shape shape = m->block ? value_shape(op_operand(m->widening, SCALES))
                            : SHAPE(value_shape(op_result(m->widening)).at[m->column_axis]);

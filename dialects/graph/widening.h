@@ -5,6 +5,8 @@
 
 #include "dialects/graph/graph.h"
 
+/* Whether it is a constant, or will be one when folding gets that far. */
+bool will_be_constant(const Value *value);
 /* Whether `op` is that DequantizeLinear or Cast. */
 bool widens_weights(const Op *op);
 

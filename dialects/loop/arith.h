@@ -8,6 +8,9 @@
 /* Infers the result of every operation that has operands, but for the two casts. */
 extern const Dialect arith_dialect;
 
+/* Within 2^22 of this, an f32 has steps of 1, and its low bits are its distance from here. */
+enum { INTEGER_FLOAT_ORIGIN = 3 << 22, INTEGER_FLOAT_REACH = 1 << 22 };
+
 Value *arith_constant(Builder *b, const Type *type, Scalar value);
 /* `value` converted to the type's elements. */
 Value *arith_float(Builder *b, const Type *type, double value);

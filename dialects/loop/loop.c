@@ -153,3 +153,20 @@ Value *loop_shuffle(Builder *b, Value *x, Value *y, Ints lanes)
     return build_value(b, LOOP_SHUFFLE, type_vector(b->ctx, value_elem(x), lanes.count),
                        VALUES(x, y), ATTRS({"lanes", attr_ints(b->ctx, lanes)}));
 }
+
+Value *loop_dot(Builder *b, Value *x, Value *w, Value *sums)
+{
+    return build_value(b, LOOP_DOT, sums->type, VALUES(x, w, sums), NO_ATTRS);
+}
+
+Value *loop_pair_products(Builder *b, Value *x, Value *w)
+{
+    return build_value(b, LOOP_PAIR_PRODUCTS, type_vector(b->ctx, ELEM_I16, x->type->lanes / 2),
+                       VALUES(x, w), NO_ATTRS);
+}
+
+Value *loop_pair_sums(Builder *b, Value *x)
+{
+    return build_value(b, LOOP_PAIR_SUMS, type_vector(b->ctx, ELEM_I32, x->type->lanes / 2),
+                       VALUES(x), NO_ATTRS);
+}

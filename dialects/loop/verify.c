@@ -285,6 +285,20 @@ static bool verify_shuffle(const Op *op)
     return true;
 }
 
+static bool verify_neighbour_sums(const Op *op)
+{
+    const Value *y = op_result(op);
+    if (!expect_number(op, "the result", y))
+        return false;
+    for (int i = 0; i < op->operand_count; i++) {
+        const Value *x = op_operand(op, i);
+        if (!expect_lanes(op, op_def_operand(op->def, i)->name, x,
+                          y->type->lanes * elem_size(value_elem(y)) / elem_size(value_elem(x))))
+            return false;
+    }
+    return true;
+}
+
 bool verify_loop_op(const Op *op)
 {
     switch (op->def->code) {
@@ -316,6 +330,9 @@ bool verify_loop_op(const Op *op)
         return expect_number(op, "the result", op_result(op)) &&
                expect_lanes(op, "the operand", op_operand(op, 0), op_result(op)->type->lanes);
     case LOOP_IOTA: return expect_number(op, "the result", op_result(op));
+    case LOOP_DOT:
+    case LOOP_PAIR_PRODUCTS:
+    case LOOP_PAIR_SUMS: return verify_neighbour_sums(op);
     case LOOP_SHUFFLE: return verify_shuffle(op);
     default: return true;
     }

@@ -40,8 +40,8 @@ static Value *contract_sum(Builder *b, const Op *contract, Index at)
     return reduce_end(b, sum, arith_binary(b, ARITH_MUL, x, w));
 }
 
-/* The input, or 0 where `at` is outside it along `axis` or a later one. Each axis has its own
- * tile.if, since the conditions of all might not fit in one list. */
+/* The input, or the fill where `at` is outside it along `axis` or a later one. Each axis has its
+ * own tile.if, since the conditions of all might not fit in one list. */
 static Value *padded_input(Builder *b, const Op *conv, Index at, int axis)
 {
     if (axis == at.rank)
@@ -57,7 +57,7 @@ static Value *padded_input(Builder *b, const Op *conv, Index at, int axis)
     Op *choice = choice_begin(b, conditions);
     Value *inside = padded_input(b, conv, at, axis + 1);
     choice_else(b, choice, inside);
-    return choice_end(b, choice, arith_int(b, inside->type, 0));
+    return choice_end(b, choice, arith_int(b, inside->type, conv_fill(conv)));
 }
 
 static Value *conv_sum(Builder *b, const Op *conv, Index at)

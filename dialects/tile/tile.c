@@ -160,6 +160,11 @@ Dim extent_from_end(const Op *anchor, int number, int from_end)
     return indices->at[indices->rank - from_end]->extent;
 }
 
+int64_t conv_fill(const Op *conv)
+{
+    return attr_get_int(conv->attrs, "fill", 0);
+}
+
 Dim conv_input_position(const Op *conv, int axis, Dim position, Dim tap)
 {
     Dim start = dim_mulc(position, op_ints(conv, "strides").at[axis]);

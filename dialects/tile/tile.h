@@ -69,6 +69,8 @@ Shape region_extents(const Region *region);
 /* Of an anchor's region: 1 gives the extent of its columns, and 2 that of its rows. */
 Dim extent_from_end(const Op *anchor, int number, int from_end);
 
+/* What a convolution reads outside its input. */
+int64_t conv_fill(const Op *conv);
 /* Where a convolution reads along spatial axis `axis`; it may be outside the input. */
 Dim conv_input_position(const Op *conv, int axis, Dim position, Dim tap);
 

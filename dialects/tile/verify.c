@@ -114,6 +114,12 @@ static bool verify_conv(const Op *op)
         return false;
     if (op_index(op, "pads").rank != spatial)
         return op_error(op, "`pads` must have the padding before each of %d axes", spatial);
+    const Value *input = region_result(&op->regions[ANCHOR_INPUT]);
+    Elem narrow = value_elem(op_is(input->op, ARITH_CAST) ? op_operand(input->op, 0) : input);
+    if (op_attr(op, "fill") &&
+        (value_elem(input) != ELEM_I32 || !elem_in(narrow, ELEMS_BYTE) ||
+         scalar_cast(ELEM_I64, (Scalar){.i = conv_fill(op)}, narrow).i != conv_fill(op)))
+        return op_error(op, "`fill` needs an input that is cast from u8 or i8, and must fit that");
     int64_t groups = op_int(op, "groups");
     if (groups < 1 || !dim_provably_equal(x.at[0], y.at[0]) ||
         !dim_provably_equal(w.at[0], y.at[1]) ||

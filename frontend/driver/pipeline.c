@@ -6,6 +6,7 @@
 #include "frontend/driver/pipeline.h"
 
 #include "dialects/graph/graph.h"
+#include "dialects/graph/quantized.h"
 #include "dialects/graph/rules/rules.h"
 #include "dialects/graph/sequences/passes.h"
 #include "dialects/graph/simplify/passes.h"
@@ -29,6 +30,8 @@ static const Step steps[] = {
     {&pass_simplify_loops, 1},
     {&pass_outline_control, 0},
     {&pass_standardize, 1},
+    {&pass_move_quantization, 2},
+    {&pass_integer_products, 0},
     {&pass_fold_constants, 1},
     {&pass_cse, 1},
     {&pass_canonicalize, 1},
@@ -44,10 +47,12 @@ static const Step steps[] = {
     {&pass_graph_to_tile, 0},
     {&pass_simplify_kernels, 0},
     {&pass_fuse_widening, 1},
+    {&pass_narrow_integers, 2},
     {&pass_channels_last, 3},
     {&pass_fuse_movement, 2},
     {&pass_fuse_epilogues, 2},
     {&pass_fuse_producers, 2},
+    {&pass_rescale_cheaply, 2},
     {&pass_shrink_broadcasts, 2},
     {&pass_layout_for_readers, 3},
     {&pass_join_in_place, 3},

@@ -1,6 +1,8 @@
 /* The sizes of vectors and register tiles. */
 #include "lowering/cpu/cpu.h"
 
+#include "lowering/emit/operands.h"
+
 #include <inttypes.h>
 
 enum { MOST_ROW_POINTERS = 8 };
@@ -42,7 +44,7 @@ int choose_tile_rows(const Target *target, int vectors)
 bool input_is_far(const Op *anchor)
 {
     enum { NEAR_ELEMENTS = 256 << 10 };
-    const Op *load = region_plain_load(&anchor->regions[ANCHOR_INPUT]);
+    const Op *load = operand_load(&anchor->regions[ANCHOR_INPUT]);
     if (load && op_operand(load, 0)->type->wraps)
         return false;
     Shape input = region_extents(&anchor->regions[ANCHOR_INPUT]);

@@ -77,6 +77,7 @@ typedef struct Run {
     const Op *conv;
     Value *weights; /* tap, channel */
     Value *zeros;
+    bool in_floats; /* though the sums are of bytes */
     Dim padded_channels;
     Index line; /* the result's index, but for the channel and the last axis */
     const RowTiles *pixels;
@@ -107,7 +108,8 @@ static Value *load_input(const Run *run, Index at, Dim position)
     Builder *b = run->e->b;
     at.at[at.rank - 1] = position;
     Value *pointer = operand_pointer(run->e, &run->conv->regions[ANCHOR_INPUT], at);
-    pointer = loop_pick(b, conv_bounds(run->conv, at, at.rank - 1, at.rank), pointer, run->zeros);
+    int first = conv_fill(run->conv) ? 2 : at.rank - 1; /* a line of zeros has been skipped */
+    pointer = loop_pick(b, conv_bounds(run->conv, at, first, at.rank), pointer, run->zeros);
     if (group_outputs(run->conv) > 1)
         return load_members(run, pointer);
     return loop_load(b, pointer, run->channels->start, run->channels->lanes.count,
@@ -134,7 +136,8 @@ static void add_taps(const Run *run, RegisterTile *tile, Index at, Dim line_star
                                            dim_const(b->ctx, first + i % taps));
     for (int i = 0; i < count; i++) {
         Dim position = positions[i];
-        Value *input = position ? load_input(run, at, position) : NULL;
+        Value *input =
+            position ? arith_cast(b, load_input(run, at, position), tile->type->elem) : NULL;
         for (int j = i; input && j < count; j++) {
             if (positions[j] != position)
                 continue;
@@ -192,13 +195,17 @@ static void emit_run(const Run *run, const Type *type)
     int taps = (int)w.at[w.rank - 1]->number;
     prefetch_lines(run);
     RegisterTile tile = tile_of_zeros(b, run->pixels->height, 1, type);
+    Value *origin = run->in_floats ? arith_float(b, type, INTEGER_FLOAT_ORIGIN) : NULL;
+    for (int r = 0; origin && r < tile.rows; r++)
+        tile.sums[r] = origin;
     Nest nest = nest_begin(b, outer_taps, tile.sums, tile.rows);
     Index at = run->line;
     for (int d = 0; d < outer_taps.rank; d++)
         at.at[d + 2] = conv_input_position(run->conv, d, at.at[d + 2], nest.index.at[d]);
 
     RegisterTile before = tile;
-    Op *inside = if_begin(b, conv_bounds(run->conv, at, 2, at.rank - 1), tile.rows);
+    Op *inside = if_begin(b, conv_bounds(run->conv, at, 2, conv_fill(run->conv) ? 2 : at.rank - 1),
+                          tile.rows);
     Dim line_start = dim_mulc(index_linearize(b->ctx, nest.index, outer_taps), taps);
     add_line(*run, &tile, at, line_start);
     if_else(b, inside, (Values){tile.rows, tile.sums});
@@ -212,6 +219,10 @@ static void emit_run(const Run *run, const Type *type)
     Pending vectors[MOST_TILE_ROWS];
     for (int r = 0; r < tile.rows; r++) {
         at.at[at.rank - 1] = run->pixels->at[r];
+        if (origin) {
+            Value *bits = arith_bitcast(b, tile.sums[r], ELEM_I32);
+            tile.sums[r] = arith_binary(b, ARITH_SUB, bits, arith_bitcast(b, origin, ELEM_I32));
+        }
         vectors[r] = (Pending){at, tile.sums[r], run->channels->lanes};
     }
     interleave_epilogues(run->e, run->conv, vectors, tile.rows);
@@ -220,7 +231,7 @@ static void emit_run(const Run *run, const Type *type)
 static void emit_line(Run run, const Scheduled *kernel, Index line)
 {
     Builder *b = run.e->b;
-    const Type *type = sum_type(kernel);
+    const Type *type = type_vector(b->ctx, value_elem(run.weights), sum_type(kernel)->lanes);
     Shape result = value_shape(op_result(kernel->op));
     Dim width = result.at[result.rank - 1];
     run.line = line;
@@ -235,6 +246,14 @@ static void emit_line(Run run, const Scheduled *kernel, Index line)
     }
 }
 
+/* A short sum of bytes is exact in an f32, whose multiply-add is the fastest that vectors have. */
+static bool floats_are_exact(const Op *conv)
+{
+    Shape w = region_extents(&conv->regions[ANCHOR_WEIGHTS]);
+    return is_byte_product(conv) && shape_count(conv->ctx, shape_slice(w, 1, w.rank))->number <
+                                        INTEGER_FLOAT_REACH / (UINT8_MAX * -INT8_MIN);
+}
+
 static bool lower(const Scheduled *kernel, const Emitter *e)
 {
     Builder *b = e->b;
@@ -244,10 +263,12 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     lines.at[CHANNEL_AXIS] = lines.at[lines.rank - 1] = dim_const(b->ctx, 1);
     Run run = {e, kernel->op,
                .padded_channels = dim_mulc(dim_ceil_divc(channels, type->lanes), type->lanes)};
-    run.weights = pack_depthwise_weights(e, kernel->op, run.padded_channels);
+    run.in_floats = floats_are_exact(kernel->op);
+    run.weights = pack_depthwise_weights(e, kernel->op, run.padded_channels,
+                                         run.in_floats ? ELEM_F32 : type->elem);
     if (!run.weights)
         return false;
-    run.zeros = zeros_buffer(e, type->elem, channels); /* no fewer than the input has */
+    run.zeros = padding_buffer(e, kernel->op, channels); /* no fewer than the input has */
     if (kernel->line) {
         Dim zero = dim_const(b->ctx, 0);
         emit_line(run, kernel, SHAPE(kernel->item, zero, kernel->line, zero));

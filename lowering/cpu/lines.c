@@ -3,6 +3,7 @@
  * the line above finds most of the window in its ring. Any other computes all of it, which repeats
  * work of another thread, so threads claim many lines at a time. */
 #include "lowering/cpu/lines.h"
+#include "lowering/emit/operands.h"
 
 #include "lowering/cpu/cpu.h"
 
@@ -34,7 +35,8 @@ static Dim line_read(const Op *reader, const Op *load)
     Index at = op_index(load, "at"), own = region_index(region);
     if (!op_is(reader, TILE_CONV))
         return dim_provably_equal(at.at[ITEM_AXIS], own.at[ITEM_AXIS]) ? at.at[LINE_AXIS] : NULL;
-    if (load != region_plain_load(region) || !shape_provably_equal(at, own))
+    if (load != operand_load(region) || !operand_stride(region, CHANNEL_AXIS) ||
+        !shape_provably_equal(at, own))
         return NULL;
     return conv_input_position(reader, 0, kernel_result_region(reader)->indices.at[LINE_AXIS],
                                reader->regions[ANCHOR_WEIGHTS].indices.at[LINE_AXIS]);

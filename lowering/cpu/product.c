@@ -8,7 +8,9 @@
  *
  * A deep product is cut into blocks of depth too, so that one block of weights stays in the cache
  * for all the rows. Its sums then wait on the stack between blocks. */
+#include "lowering/cpu/byte_tile.h"
 #include "lowering/cpu/cpu.h"
+#include "lowering/cpu/lines.h"
 #include "lowering/emit/interleave.h"
 #include "lowering/emit/operands.h"
 #include "lowering/emit/product_view.h"
@@ -53,9 +55,34 @@ static void prepare_input(Scheduled *kernel, const ProductView *view)
         operand_store(kernel->arena, input, storage);
 }
 
+/* Whether the taps of a line can be read as one run of bytes. */
+static bool has_adjacent_taps(const Op *anchor)
+{
+    const Region *input = &anchor->regions[ANCHOR_INPUT];
+    return op_is(anchor, TILE_CONV) && !conv_reads_padding(anchor) &&
+           operand_is_contiguous(input, CHANNEL_AXIS) &&
+           operand_stride(input, input->indices.rank - 1) == region_extents(input).at[CHANNEL_AXIS];
+}
+
+static void prepare_bytes(Scheduled *kernel, const ProductView *view)
+{
+    Region *input = &kernel->op->regions[ANCHOR_INPUT];
+    bool contiguous = operand_is_contiguous(input, view->input_depth_axis);
+    Storage storage = storage_with_innermost(input, view->input_depth_axis);
+    storage.with_border = op_is(kernel->op, TILE_CONV) && conv_reads_padding(kernel->op) &&
+                          (view->depth->high < FEWEST_POINTED_CHANNELS || !contiguous);
+    if (storage.with_border || !contiguous ||
+        (byte_tile_needs_joined_taps(kernel->op) && !has_adjacent_taps(kernel->op)))
+        operand_store(kernel->arena, input, storage);
+}
+
 static void prepare(Scheduled *kernel)
 {
     ProductView view = product_view(kernel->op);
+    if (has_byte_tile(kernel->op, kernel->target)) {
+        prepare_bytes(kernel, &view);
+        return;
+    }
     prepare_input(kernel, &view);
     Region *weights = &kernel->op->regions[ANCHOR_WEIGHTS];
     if (product_can_pack(&view) || (operand_stride(weights, view.weight_depth_axis) &&
@@ -83,15 +110,18 @@ static int64_t typical(Dim d)
 }
 
 /* Blocks of equal depth, or 0 for no blocks. */
-static int64_t choose_block_depth(const ProductView *view, int64_t tile_rows)
+static int64_t choose_block_depth(const ProductView *view, int64_t tile_rows, int step_depth)
 {
-    int64_t depth = typical(view->depth), taps = typical(shape_count(view->op->ctx, view->taps));
+    int64_t depth = ceil_div(typical(view->depth), step_depth),
+            taps = typical(shape_count(view->op->ctx, view->taps));
     if (view->rows->high <= tile_rows || depth * taps <= UNBLOCKED_STEPS ||
         !dim_is_const(view->depth))
         return 0;
     int64_t wanted = clamp((double)WEIGHT_BLOCK_STEPS / (double)taps, 64, depth);
     int64_t blocks = ceil_div(depth, wanted);
-    return blocks == 1 ? 0 : ceil_div(ceil_div(depth, blocks), UNROLLED_STEPS) * UNROLLED_STEPS;
+    return blocks == 1
+               ? 0
+               : ceil_div(ceil_div(depth, blocks), UNROLLED_STEPS) * UNROLLED_STEPS * step_depth;
 }
 
 /* Equal blocks of at most `most` rows. While tasks are few, an odd one would leave a thread idle,
@@ -115,14 +145,17 @@ static void choose(Scheduled *kernel)
     ProductView view = product_view(kernel->op);
     const Type *type = sum_type(kernel);
     int vectors = choose_tile_vectors(kernel, view.columns);
+    int step_depth = has_byte_tile(kernel->op, kernel->target) ? STEP_DEPTH : 1;
     /* With few rows, only a wider tile has enough sums to hide their latency. */
-    while (view.rows->high < 2 * MOST_CHAINS && view.rows->high * vectors < 2 * MOST_CHAINS &&
-           2 * vectors <= MOST_TILE_VECTORS &&
+    while ((step_depth == 1 || kernel->target->has_dot) && view.rows->high < 2 * MOST_CHAINS &&
+           view.rows->high * vectors < 2 * MOST_CHAINS && 2 * vectors <= MOST_TILE_VECTORS &&
            view.columns->low >= (int64_t)4 * vectors * type->lanes)
         vectors *= 2;
     int64_t height = clamp((double)view.rows->high, 1, choose_tile_rows(kernel->target, vectors));
+    if (step_depth > 1 && !kernel->target->has_dot)
+        height = clamp((double)height, 1, byte_tile_rows(kernel->target, vectors));
     int64_t rows = clamp((double)product_typical_rows(&view), 1, INT32_MAX);
-    int64_t columns = typical(view.columns), depth = typical(view.depth);
+    int64_t columns = typical(view.columns), depth = ceil_div(typical(view.depth), step_depth);
     double steps = (double)depth * (double)typical(shape_count(kernel->op->ctx, view.taps));
 
     /* The larger operand goes outside, to be read once and shared out among the threads. */
@@ -139,7 +172,7 @@ static void choose(Scheduled *kernel)
         dim_is_const(view.rows)
             ? even_block_rows(rows, height, least, most, clamp((double)panels, 1, INT32_MAX))
             : most / height * height;
-    kernel->values[BLOCK_DEPTH] = choose_block_depth(&view, height);
+    kernel->values[BLOCK_DEPTH] = choose_block_depth(&view, height, step_depth);
     kernel->values[ROWS_OUTSIDE] = rows_outside;
 }
 
@@ -153,6 +186,7 @@ typedef struct Task {
     Dim block_depth, depth_blocks;
     Shape packed_shape; /* group, panel, block of depth, tap, c, column */
     Value *packed;      /* NULL if the weights are read where they lie */
+    ByteWeights *bytes; /* in place of those, or NULL */
     Value *zeros;       /* NULL if no row falls into padding */
     bool skips_taps;    /* many do */
     bool steps_rows;
@@ -260,23 +294,31 @@ static Op *if_any_inside(const Task *task, const RowTiles *rows, Index tap, int 
     return if_nonzero_begin(b, any, result_count);
 }
 
-/* Adds one block of depth to a tile. */
-static void accumulate(const Task *task, RegisterTile *tile, const RowTiles *rows, Dim depth_block)
+static void accumulate_bytes(const Task *task, RegisterTile *tile, const RowTiles *rows,
+                             Dim depth_block, Index tap)
+{
+    Context *ctx = task->b->ctx;
+    Value *pointers[MOST_TILE_ROWS];
+    for (int r = 0; r < tile->rows; r++)
+        pointers[r] = row_pointer(task, r, tap, dim_const(ctx, 0));
+    Index list =
+        SHAPE(task->group, task->panel, depth_block, index_linearize(ctx, tap, task->view.taps));
+    byte_tile_accumulate(task->b, tile, task->bytes, pointers, list, rows->number);
+}
+
+static void accumulate_numbers(const Task *task, RegisterTile *tile, const RowTiles *rows,
+                               Dim depth_block, Index tap)
 {
     const ProductView *view = &task->view;
-    int count = tile->rows * tile->vectors;
     Dim c = dim_mul(depth_block, task->block_depth);
-    Nest taps = nest_begin(task->b, view->taps, tile->sums, count);
-    RegisterTile before = *tile;
-    Op *inside = task->skips_taps ? if_any_inside(task, rows, taps.index, count) : NULL;
     TileOperands operands = {
         .row_step = operand_stride(&view->op->regions[ANCHOR_INPUT], view->input_depth_axis)};
     for (int r = 0; r < tile->rows; r++)
-        operands.rows[r] = row_pointer(task, r, taps.index, c);
+        operands.rows[r] = row_pointer(task, r, tap, c);
     if (task->packed)
-        point_at_packed(task, depth_block, taps.index, rows->number, &operands);
+        point_at_packed(task, depth_block, tap, rows->number, &operands);
     else
-        point_at_unpacked(task, taps.index, c, &operands);
+        point_at_unpacked(task, tap, c, &operands);
     if (task->streams_input) {
         int64_t bytes = (int64_t)tile->rows * UNROLLED_STEPS * elem_size(task->type->elem);
         operands.prefetch =
@@ -285,6 +327,20 @@ static void accumulate(const Task *task, RegisterTile *tile, const RowTiles *row
     }
     tile_accumulate(task->b, tile, &operands,
                     block_length(view->depth, task->block_depth, depth_block));
+}
+
+/* Adds one block of depth to a tile. */
+static void accumulate(const Task *task, RegisterTile *tile, const RowTiles *rows, Dim depth_block)
+{
+    const ProductView *view = &task->view;
+    int count = tile->rows * tile->vectors;
+    Nest taps = nest_begin(task->b, view->taps, tile->sums, count);
+    RegisterTile before = *tile;
+    Op *inside = task->skips_taps ? if_any_inside(task, rows, taps.index, count) : NULL;
+    if (task->bytes)
+        accumulate_bytes(task, tile, rows, depth_block, taps.index);
+    else
+        accumulate_numbers(task, tile, rows, depth_block, taps.index);
     if (inside)
         if_nonzero_end(task->b, inside, tile->sums, before.sums);
     nest_end(task->b, &taps, tile->sums, count);
@@ -389,14 +445,41 @@ static void emit_task(const Task *task, int64_t block_rows)
         finish_from_stack(task, sums);
 }
 
-/* Weights that the last block of rows has just read need no prefetching. */
-static int prefetch_lines(const Scheduled *kernel, const Task *task)
+/* The tiles that share the prefetching. Weights that the last block of rows has just read need
+ * none. */
+static int64_t prefetching_tiles(const Scheduled *kernel, const Task *task)
 {
     int64_t rows = clamp((double)product_typical_rows(&task->view), 1, kernel->values[BLOCK_ROWS]);
-    int64_t bytes = (int64_t)UNROLLED_STEPS * task->width * elem_size(task->type->elem);
-    if (kernel->values[ROWS_OUTSIDE] || kernel->line || rows <= task->height)
-        return 0;
-    return (int)ceil_div(bytes, CACHE_LINE * (rows / task->height));
+    return kernel->values[ROWS_OUTSIDE] || kernel->line || rows <= task->height
+               ? 0
+               : rows / task->height;
+}
+
+/* Packs the weights, if they are constant. Returns false after a diagnostic. */
+static bool pack(const Scheduled *kernel, Task *task, Dim panels)
+{
+    Context *ctx = task->b->ctx;
+    const ProductView *view = &task->view;
+    int64_t tiles = prefetching_tiles(kernel, task);
+    Shape lists = SHAPE(view->groups, panels, task->depth_blocks, shape_count(ctx, view->taps));
+    if (task->bytes) {
+        if (kernel->values[BLOCK_DEPTH] % STEP_DEPTH)
+            return op_error(view->op,
+                            "the schedule's `block_depth` must be a multiple of %d for bytes",
+                            STEP_DEPTH);
+        if (!pack_byte_weights(task->e, view, kernel->target, lists, task->block_depth->number,
+                               task->width, task->bytes))
+            return false;
+        task->bytes->prefetching_tiles = tiles;
+    } else if (product_can_pack(view)) {
+        int64_t bytes = (int64_t)UNROLLED_STEPS * task->width * elem_size(task->type->elem);
+        task->packed_shape =
+            shape_concat(lists, SHAPE(task->block_depth, dim_const(ctx, task->width)));
+        task->packed = pack_weights(task);
+        task->prefetch_lines = tiles ? (int)ceil_div(bytes, CACHE_LINE * tiles) : 0;
+        return task->packed;
+    }
+    return true;
 }
 
 /* Whether whole tiles will often see only padding, as with a large dilation or a small map. */
@@ -434,6 +517,10 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
                  (int)kernel->values[ROWS],
                  .vectors = (int)kernel->values[VECTORS]};
     const ProductView *view = &task.view;
+    ByteWeights bytes;
+    task.bytes = has_byte_tile(op, kernel->target) ? &bytes : NULL;
+    if (task.bytes && view->depth->number < FEWEST_POINTED_CHANNELS && has_adjacent_taps(op))
+        product_view_join_taps(&task.view);
     int64_t block_rows = kernel->values[BLOCK_ROWS], block_depth = kernel->values[BLOCK_DEPTH];
     task.width = task.vectors * task.type->lanes;
     if (block_rows % task.height)
@@ -447,21 +534,14 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
         block_depth ? dim_ceil_divc(view->depth, block_depth) : dim_const(b->ctx, 1);
 
     Dim panels = dim_ceil_divc(view->columns, task.width);
-    if (product_can_pack(view)) {
-        task.packed_shape =
-            SHAPE(view->groups, panels, task.depth_blocks, shape_count(b->ctx, view->taps),
-                  task.block_depth, dim_const(b->ctx, task.width));
-        task.packed = pack_weights(&task);
-        task.prefetch_lines = prefetch_lines(kernel, &task);
-        if (!task.packed)
-            return false;
-    }
+    if (!pack(kernel, &task, panels))
+        return false;
     if (op_is(op, TILE_CONV) && dim_is_const(view->depth) && conv_reads_padding(op))
-        task.zeros = zeros_buffer(e, task.type->elem, view->depth);
+        task.zeros = padding_buffer(e, op, view->depth);
     Index places[MOST_TILE_ROWS];
     task.places = places;
     task.steps_rows = divides_rows(view);
-    task.skips_taps = task.zeros && has_wide_padding(view);
+    task.skips_taps = task.zeros && !conv_fill(op) && has_wide_padding(view);
 
     bool rows_outside = kernel->values[ROWS_OUTSIDE] || kernel->line;
     task.streams_input = rows_outside && input_is_far(op) && dim_is(task.depth_blocks, 1) &&

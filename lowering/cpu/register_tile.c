@@ -20,10 +20,11 @@ static void step(Builder *b, RegisterTile *tile, const TileOperands *operands, D
     for (int v = 0; v < tile->vectors; v++) {
         Dim at = dim_addc(dim_mul(k, operands->column_step), (int64_t)v * lanes);
         columns[v] = loop_load(b, operands->columns, at, lanes, operands->masks[v]);
+        columns[v] = arith_cast(b, columns[v], tile->type->elem);
     }
     for (int r = 0; r < tile->rows; r++) {
         Value *scalar = loop_load(b, operands->rows[r], dim_mul(k, operands->row_step), 1, NULL);
-        Value *factor = loop_splat(b, scalar, lanes);
+        Value *factor = loop_splat(b, arith_cast(b, scalar, tile->type->elem), lanes);
         for (int v = 0; v < tile->vectors; v++) {
             Value **sum = &tile->sums[r * tile->vectors + v];
             *sum = multiply_add(b, factor, columns[v], *sum);

@@ -12,9 +12,28 @@ const Op *operand_load(const Region *region)
     return op_is(op, TILE_LOAD) ? op : NULL;
 }
 
+Elem operand_elem(const Region *region)
+{
+    const Op *op = region_result(region)->op;
+    Elem own = value_elem(region_result(region));
+    Elem from = op_is(op, ARITH_CAST) ? value_elem(op_operand(op, 0)) : own;
+    ElemSet narrow = own == ELEM_F32 ? 1 << ELEM_F16 | 1 << ELEM_BF16 : ELEMS_BYTE;
+    return elem_in(from, narrow) ? from : own;
+}
+
+bool is_byte_product(const Op *anchor)
+{
+    return value_elem(region_result(&anchor->regions[ANCHOR_INPUT])) == ELEM_I32 &&
+           elem_size(operand_elem(&anchor->regions[ANCHOR_INPUT])) == 1 &&
+           operand_elem(&anchor->regions[ANCHOR_WEIGHTS]) == ELEM_I8;
+}
+
+/* Integer schedules widen bytes themselves. */
 Dim operand_stride(const Region *region, int axis)
 {
-    const Op *load = region_plain_load(region);
+    bool widens =
+        value_elem(region_result(region)) == ELEM_I32 && elem_in(operand_elem(region), ELEMS_BYTE);
+    const Op *load = widens ? operand_load(region) : region_plain_load(region);
     Dim stride = load ? dim_stride(load_offset(load), region->indices.at[axis]) : NULL;
     return stride && !stride->has_index ? stride : NULL;
 }
@@ -53,17 +72,17 @@ bool operand_is_constant(const Region *region)
     return !variable;
 }
 
-/* The region's result at `at`, or 0 where a condition is negative. */
-static Value *inline_or_zero(Builder *b, const Region *region, Index at, Shape conditions)
+/* The region's result at `at`, or `outside` where a condition is negative. */
+static Value *inline_or(Builder *b, const Region *region, Index at, Shape conditions,
+                        Value *outside)
 {
-    const Type *type = region_result(region)->type;
     if (!conditions_simplify(&conditions))
-        return arith_int(b, type, 0);
+        return outside;
     if (!conditions.rank)
         return region_inline(b, region, at, NO_VALUES);
     Op *choice = choice_begin(b, conditions);
     choice_else(b, choice, region_inline(b, region, at, NO_VALUES));
-    return choice_end(b, choice, arith_int(b, type, 0));
+    return choice_end(b, choice, outside);
 }
 
 Shape conv_bounds(const Op *conv, Index at, int first_axis, int end_axis)
@@ -150,7 +169,10 @@ static Value *build_stored(Builder *b, const Region *region, Storage storage, Sh
     if (storage.multiple)
         shape_append(&conditions,
                      dim_sub(dim_addc(extents.at[storage.axis], -1), at.at[storage.axis]));
-    Value *element = inline_or_zero(b, region, at, conditions);
+    Value *outside = storage.fill ? tile_load(b, storage.fill, (Index){0})
+                                  : arith_int(b, region_result(region)->type,
+                                              storage.with_border ? conv_fill(anchor) : 0);
+    Value *element = inline_or(b, region, at, conditions, outside);
     return generate_end(b, space, storage.elem ? arith_cast(b, element, storage.elem) : element);
 }
 
@@ -160,6 +182,8 @@ void operand_store(Arena *arena, Region *region, Storage storage)
     Builder b = builder_before(arena, anchor);
     Shape extents = storage.with_border ? bordered_shape(anchor) : region_extents(region);
     Elem wide = value_elem(region_result(region));
+    if (!storage.elem && wide == ELEM_I32)
+        storage.elem = operand_elem(region);
     Value *stored = build_stored(&b, region, storage, extents);
     stored->type = type_with_layout(b.ctx, stored->type, storage.layout);
     kernel_simplify(arena, stored->op);
@@ -203,7 +227,8 @@ Index packing_begin(Packing *packing, const Emitter *e, Shape shape)
 
 Value *packing_element(Packing *packing, const Region *region, Index at, Shape conditions)
 {
-    return inline_or_zero(&packing->b, region, at, conditions);
+    Value *zero = arith_int(&packing->b, region_result(region)->type, 0);
+    return inline_or(&packing->b, region, at, conditions, zero);
 }
 
 const Attr *packing_data(Packing *packing, Value *element)
@@ -228,7 +253,7 @@ bool conv_is_depthwise(const Op *conv)
            operand_is_constant(weights);
 }
 
-Value *pack_depthwise_weights(const Emitter *e, const Op *conv, Dim padded_channels)
+Value *pack_depthwise_weights(const Emitter *e, const Op *conv, Dim padded_channels, Elem elem)
 {
     const Region *weights = &conv->regions[ANCHOR_WEIGHTS];
     Shape w = region_extents(weights),
@@ -238,7 +263,10 @@ Value *pack_depthwise_weights(const Emitter *e, const Op *conv, Dim padded_chann
     Index step = index_delinearize(at.at[0], steps);
     Index from =
         shape_concat(SHAPE(at.at[1], step.at[step.rank - 1]), shape_slice(step, 0, step.rank - 1));
-    return packing_end(&packing, weights, from, SHAPE(dim_sub(dim_addc(w.at[0], -1), at.at[1])));
+    Value *weight =
+        packing_element(&packing, weights, from, SHAPE(dim_sub(dim_addc(w.at[0], -1), at.at[1])));
+    return constant_buffer(e->b, packing_data(&packing, arith_cast(&packing.b, weight, elem)),
+                           e->memory);
 }
 
 Value *constant_buffer(Builder *b, const Attr *tensor, Memory memory)
@@ -251,9 +279,20 @@ Value *constant_buffer(Builder *b, const Attr *tensor, Memory memory)
     return buffer;
 }
 
-Value *zeros_buffer(const Emitter *e, Elem elem, Dim count)
+static Value *filled_buffer(const Emitter *e, Elem elem, Dim count, int64_t fill)
 {
     Context *ctx = e->b->ctx;
-    const Attr *zeros = attr_splat(ctx, type_tensor(ctx, elem, SHAPE(count)), (Scalar){0});
-    return loop_view(e->b, constant_buffer(e->b, zeros, e->memory), dim_const(ctx, 0));
+    const Attr *all = attr_splat(ctx, type_tensor(ctx, elem, SHAPE(count)), (Scalar){.i = fill});
+    return loop_view(e->b, constant_buffer(e->b, all, e->memory), dim_const(ctx, 0));
+}
+
+Value *zeros_buffer(const Emitter *e, Elem elem, Dim count)
+{
+    return filled_buffer(e, elem, count, 0);
+}
+
+Value *padding_buffer(const Emitter *e, const Op *conv, Dim count)
+{
+    Elem elem = value_elem(op_result(operand_load(&conv->regions[ANCHOR_INPUT])));
+    return filled_buffer(e, elem, count, conv_fill(conv));
 }

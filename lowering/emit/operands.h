@@ -8,7 +8,13 @@
 
 /* The load that the region yields, as it is or widened; or NULL. */
 const Op *operand_load(const Region *region);
-/* If the region is a plain load whose address moves evenly along `axis`, the stride; else NULL. */
+/* The 16-bit float that an f32 region's result is widened from, or the byte that an i32 one's is;
+ * or else its own type. */
+Elem operand_elem(const Region *region);
+/* Whether it multiplies u8 or i8 by i8. */
+bool is_byte_product(const Op *anchor);
+/* If the region is a plain load, or one of bytes that are cast to i32, whose address moves evenly
+ * along `axis`, the stride; else NULL. */
 Dim operand_stride(const Region *region, int axis);
 /* Whether the region is a plain load of neighbouring elements along `axis`. */
 bool operand_is_contiguous(const Region *region, int axis);
@@ -25,6 +31,7 @@ typedef struct Storage {
     int axis;         /* is padded with zeros to a multiple of */
     int multiple;     /* this, unless it is 0 */
     bool with_border; /* a convolution's padding is stored too, so it needs no bounds checks */
+    Value *fill;      /* a tensor of one i32 for that padding, in place of the convolution's own */
 } Storage;
 
 /* Moves the region's work into a new generate before its anchor, and leaves a load in its place. */
@@ -63,11 +70,13 @@ Value *packing_end(Packing *packing, const Region *region, Index at, Shape condi
 /* Whether each channel of the convolution has one constant filter of its own. */
 bool conv_is_depthwise(const Op *conv);
 /* Constant filters as [tap, input of the group, channel]; NULL after a diagnostic. */
-Value *pack_depthwise_weights(const Emitter *e, const Op *conv, Dim padded_channels);
+Value *pack_depthwise_weights(const Emitter *e, const Op *conv, Dim padded_channels, Elem elem);
 
 /* Gives NULL for NULL. */
 Value *constant_buffer(Builder *b, const Attr *tensor, Memory memory);
 /* A pointer to zeros. */
 Value *zeros_buffer(const Emitter *e, Elem elem, Dim count);
+/* One to what a convolution reads outside its input, which has an operand_load. */
+Value *padding_buffer(const Emitter *e, const Op *conv, Dim count);
 
 #endif

@@ -46,6 +46,16 @@ ProductView product_view_of_line(const Op *conv, Dim item, Dim line)
     return view;
 }
 
+void product_view_join_taps(ProductView *view)
+{
+    int last = view->taps.rank - 1;
+    if (last < 0 || !dim_is(view->groups, 1) || op_ints(view->op, "dilations").at[last] != 1)
+        return;
+    view->channels = view->depth;
+    view->depth = dim_mul(view->depth, view->taps.at[last]);
+    view->taps.at[last] = dim_const(view->op->ctx, 1);
+}
+
 bool product_can_pack(const ProductView *view)
 {
     Shape sizes = shape_concat(SHAPE(view->groups, view->columns, view->depth), view->taps);
@@ -101,6 +111,10 @@ Index product_input_index(const ProductView *view, Dim group, Dim row, Index tap
 
 Index product_weight_index(const ProductView *view, Dim group, Dim column, Index tap, Dim c)
 {
+    if (view->channels) {
+        tap.at[tap.rank - 1] = dim_div(c, view->channels);
+        c = dim_mod(c, view->channels);
+    }
     if (op_is(view->op, TILE_CONV))
         return shape_concat(SHAPE(dim_add(dim_mul(group, view->columns), column), c), tap);
     Index at = index_delinearize(group, view->group_axes);

@@ -22,11 +22,15 @@ typedef struct ProductView {
      */
     Shape group_axes, row_axes;
     Index origin; /* of row 0 */
+    Dim channels; /* of one tap, if several are joined; else NULL */
 } ProductView;
 
 ProductView product_view(const Op *anchor);
 /* Only one line of one image, of a convolution in two dimensions. */
 ProductView product_view_of_line(const Op *conv, Dim item, Dim line);
+/* Takes the taps along a convolution's last axis as more depth, if they read neighbouring pixels.
+ * That suits an input whose pixels lie end to end, with no padding. */
+void product_view_join_taps(ProductView *view);
 
 /* Whether the compiler can rearrange the weights. */
 bool product_can_pack(const ProductView *view);

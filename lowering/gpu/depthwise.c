@@ -19,8 +19,7 @@ static Value *padded_input(const Emitter *e, const Op *conv, Index at, Index tap
     Op *inside = if_begin(e->b, conv_bounds(conv, at, 2, at.rank), 1);
     Value *input = vectorize_region(e, &conv->regions[ANCHOR_INPUT], at, NULL, lanes);
     if_else(e->b, inside, VALUES(input));
-    return if_end(e->b, inside,
-                  VALUES(arith_int(e->b, input->type, attr_get_int(conv->attrs, "fill", 0))));
+    return if_end(e->b, inside, VALUES(arith_int(e->b, input->type, conv_fill(conv))));
 }
 
 static bool lower(const Scheduled *kernel, const Emitter *e)
@@ -31,7 +30,7 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     Shape taps = shape_slice(w, 2, w.rank);
     Dim vectors = dim_ceil_divc(y.at[CHANNEL_AXIS], CHANNEL_LANES),
         padded = dim_mulc(vectors, CHANNEL_LANES);
-    Value *weights = pack_depthwise_weights(e, op, padded);
+    Value *weights = pack_depthwise_weights(e, op, padded, sums_elem(op));
     if (!weights)
         return false;
 

@@ -211,7 +211,7 @@ static Value *input_chunk(const void *user, Dim round, Dim row, Dim start, Shape
 static Value *fill_buffer(const Block *block)
 {
     Context *ctx = block->e->b->ctx;
-    Scalar fill = {.i = attr_get_int(block->view.op->attrs, "fill", 0)};
+    Scalar fill = {.i = conv_fill(block->view.op)};
     const Type *type =
         type_tensor(ctx, block->format.elem, SHAPE(dim_const(ctx, FILL_ROWS * block->round_depth)));
     return fill.i ? constant_buffer(block->e->b, attr_splat(ctx, type, fill), MEMORY_DEVICE) : NULL;

@@ -11,21 +11,6 @@ bool is_gpu_product(const Op *kernel)
            (sums_elem(kernel) == ELEM_F32 || sums_elem(kernel) == ELEM_I32);
 }
 
-Elem operand_elem(const Region *region)
-{
-    const Op *op = region_result(region)->op;
-    Elem own = value_elem(region_result(region));
-    Elem from = op_is(op, ARITH_CAST) ? value_elem(op_operand(op, 0)) : own;
-    ElemSet narrow = own == ELEM_F32 ? 1 << ELEM_F16 | 1 << ELEM_BF16 : 1 << ELEM_U8 | 1 << ELEM_I8;
-    return elem_in(from, narrow) ? from : own;
-}
-
-bool is_byte_product(const Op *anchor)
-{
-    return elem_size(operand_elem(&anchor->regions[ANCHOR_INPUT])) == 1 &&
-           operand_elem(&anchor->regions[ANCHOR_WEIGHTS]) == ELEM_I8;
-}
-
 static Elem common_elem(const Op *anchor)
 {
     Elem elem = operand_elem(&anchor->regions[0]);

@@ -19,11 +19,6 @@ typedef struct Format {
 
 /* Whether it is a contraction or a convolution that the GPU has schedules for. */
 bool is_gpu_product(const Op *kernel);
-/* The 16-bit float that an f32 region's result is widened from, or the byte that an i32 one's is;
- * or else its own type. */
-Elem operand_elem(const Region *region);
-/* Whether it multiplies u8 or i8 by i8. */
-bool is_byte_product(const Op *anchor);
 /* Whether tensor cores can, and should, multiply the anchor's operands. */
 bool choose_tensor_cores(const Scheduled *anchor);
 /* Returns false after a diagnostic if the target has no tensor cores for those operands. */

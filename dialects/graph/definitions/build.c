@@ -95,3 +95,11 @@ Value *choose_piece(Builder *b, Dim position, const Dim *starts, int count, Piec
 {
     return bisect(b, &(Pieces){position, starts, build, user}, 0, count);
 }
+
+bool is_one_number(const Value *x)
+{
+    for (int d = 0; x && d < value_rank(x); d++)
+        if (!dim_is(value_shape(x).at[d], 1))
+            return false;
+    return true;
+}

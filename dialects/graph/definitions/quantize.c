@@ -15,18 +15,13 @@ typedef struct Parameter {
     Shape over;
 } Parameter;
 
-static bool is_single(Context *ctx, const Value *x)
-{
-    return !x || dim_is(shape_count(ctx, value_shape(x)), 1);
-}
-
 /* Reads operand `number`, which unless it is single has an element for each place along `axis` of
  * `over`, or for each block there. */
 static bool read_parameter(Builder *b, const Op *op, int number, Shape over, int axis,
                            int64_t block_size, Parameter *p)
 {
     *p = (Parameter){op_operand(op, number), SINGLE, axis, block_size, over};
-    if (axis == NO_AXIS || is_single(b->ctx, p->value))
+    if (axis == NO_AXIS || is_one_number(p->value))
         return require_single(b, op, number);
     p->kind = block_size ? BY_BLOCK : BY_AXIS;
     Shape given = value_shape(p->value), wanted = block_size ? over : SHAPE(over.at[axis]);
@@ -62,12 +57,33 @@ static Value *load_centred(Builder *b, Value *x, const Parameter *zero, Index at
     return arith_binary(b, ARITH_SUB, element, load_parameter(b, zero, at, wide));
 }
 
+/* Clamps first, so that adding 1.5 * 2^23 can round, and leave the integer in the low bits. A NaN
+ * gives the least integer. */
+static Value *quantize_to_byte(Builder *b, Value *steps, const Parameter *zero, Index at, Elem to)
+{
+    Value *low = arith_int(b, steps->type, scalar_lowest(to).i);
+    Value *high = arith_int(b, steps->type, scalar_highest(to).i);
+    if (zero->value) {
+        Value *middle = load_parameter(b, zero, at, ELEM_F32);
+        low = arith_binary(b, ARITH_SUB, low, middle);
+        high = arith_binary(b, ARITH_SUB, high, middle);
+    }
+    steps = arith_binary(b, ARITH_MIN, high, arith_binary(b, ARITH_MAX, low, steps));
+    steps = arith_binary(b, ARITH_ADD, steps, arith_float(b, steps->type, INTEGER_FLOAT_ORIGIN));
+    Value *bits = arith_bitcast(b, steps, ELEM_I32);
+    if (zero->value)
+        bits = arith_binary(b, ARITH_ADD, bits, load_parameter(b, zero, at, ELEM_I32));
+    return arith_cast(b, bits, to);
+}
+
 /* Rounds a float and adds the zero point. A cast to an integer always saturates. */
 static Value *quantize(Builder *b, Value *steps, const Parameter *zero, Index at, Elem to,
                        bool saturate)
 {
     Elem wide = elem_size(to) < 4 ? widened(value_elem(steps)) : ELEM_F64;
     Value *element = arith_cast(b, steps, wide);
+    if (wide == ELEM_F32 && elem_in(to, ELEMS_BYTE))
+        return quantize_to_byte(b, element, zero, at, to);
     if (!elem_is_float(to))
         element = arith_unary(b, ARITH_ROUND, element);
     if (zero->value)
@@ -80,7 +96,7 @@ static bool read_scale_and_zero(Builder *b, const Op *op, Parameter *scale, Para
 {
     Shape shape = value_shape(op_operand(op, 0));
     int64_t axis = op_int(op, "axis"), block_size = op_int(op, "block_size");
-    if (is_single(b->ctx, op_operand(op, 1)))
+    if (is_one_number(op_operand(op, 1)))
         axis = NO_AXIS;
     else if (!require_axis(op, shape.rank, &axis))
         return false;
@@ -174,7 +190,7 @@ static bool read_lines(Builder *b, const Op *op, int number, Shape over, Lines l
 {
     Value *value = op_operand(op, number);
     int axis = lines == WHOLE ? NO_AXIS : over.rank - (lines == ROWS ? 2 : 1);
-    if (lines == WHOLE || is_single(b->ctx, value) || value_rank(value) == 1)
+    if (lines == WHOLE || is_one_number(value) || value_rank(value) == 1)
         return read_parameter(b, op, number, over, axis, 0, p);
     over.at[over.rank - (lines == ROWS ? 1 : 2)] = dim_const(b->ctx, 1);
     *p = (Parameter){.value = value, .kind = BROADCAST, .over = over};
