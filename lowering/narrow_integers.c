@@ -146,6 +146,16 @@ static bool is_zero(const Value *value)
     return known_number(value, &number) && !number;
 }
 
+/* With 1 along the axes where a constant only repeats, whose sizes may be symbolic. */
+static Shape distinct_extents(const Region *weights)
+{
+    Shape extents = region_extents(weights);
+    for (int d = 0; d < extents.rank && operand_is_constant(weights); d++)
+        if (!region_uses_axis(weights, d))
+            extents.at[d] = dim_const(extents.at[d]->ctx, 1);
+    return extents;
+}
+
 /* Whether constant weights fit an i8 once they are centred. */
 static bool fit_a_byte(Builder *b, const Centred *weights)
 {
@@ -154,7 +164,7 @@ static bool fit_a_byte(Builder *b, const Centred *weights)
     Packing packing;
     packing_begin(&packing, &(Emitter){.b = b}, (Shape){0});
     Builder *p = &packing.b;
-    Space all = reduce_begin(p, REDUCE_MAX, region_extents(weights->region));
+    Space all = reduce_begin(p, REDUCE_MAX, distinct_extents(weights->region));
     Value *w = region_inline(p, weights->region, all.index, NO_VALUES);
     Value *reach = arith_binary(p, ARITH_MAX, w, arith_unary(p, ARITH_NOT, w));
     const Attr *greatest = packing_data(&packing, reduce_end(p, all, reach));
@@ -188,13 +198,11 @@ static Index input_of(const Op *anchor, Index at)
 static Value *build_column_sums(Builder *b, const Op *anchor, int64_t factor)
 {
     const Region *weights = &anchor->regions[ANCHOR_WEIGHTS];
-    Shape all = region_extents(weights), kept = all;
+    Shape all = region_extents(weights), kept = distinct_extents(weights);
     int first = op_is(anchor, TILE_CONV) ? 1 : all.rank - 2;
     int end = op_is(anchor, TILE_CONV) ? all.rank : first + 1;
-    for (int d = 0; d < all.rank; d++)
-        if ((d >= first && d < end) ||
-            (!region_uses_axis(weights, d) && operand_is_constant(weights)))
-            kept.at[d] = dim_const(b->ctx, 1);
+    for (int d = first; d < end; d++)
+        kept.at[d] = dim_const(b->ctx, 1);
     Space columns = generate_begin(b, kept);
     Space steps = reduce_begin(b, REDUCE_ADD, shape_slice(all, first, end));
     Index at = columns.index;

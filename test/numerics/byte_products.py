@@ -1,5 +1,6 @@
+# RUN: %python %s
 # RUN: %{emulator} GOPT_PTXAS= %python %s gpu
-"""Integer products and convolutions on the GPU equal sums taken in int64. The data cover the whole
+"""Integer products and convolutions equal sums taken in int64. The data cover the whole
 range, and some rows and filters are all one extreme, where a saturating instruction would fail."""
 
 import numpy as np
@@ -100,6 +101,14 @@ CASES = [
     convolution(("i1", 3, 9, 5, 5), ("i1", 6, 3, 3, 3), groups=3, zeros=(9, -3), constant=False),
     # Too many narrow groups to merge.
     convolution(("u1", 1, 74, 3, 3), ("i1", 37, 2, 2, 2), groups=37, zeros=(77, 0)),
+    # Weights of nine bits once centred, in blocks of depth with a ragged end.
+    product(("u1", 9, 2603), ("u1", 2603, 35), zeros=(0, 255)),
+    product(("u1", 5, 3), ("i1", 3, 20), zeros=(1, 127)),
+    convolution(("u1", 3, 1, 6, 6), ("u1", 17, 1, 5, 5), pad=0, zeros=(200, 3)),
+    convolution(("i1", 3, 18, 4, 4), ("i1", 36, 9, 3, 3), groups=2, zeros=(0, 0)),
+    convolution(("u1", 3, 300, 3, 3), ("i1", 20, 300, 3, 3), zeros=(0, 0)),
+    convolution(("u1", 3, 9, 12, 12), ("i1", 9, 1, 11, 11), groups=9, zeros=(0, 0)),
+    convolution(("u1", 3, 9, 13, 13), ("u1", 9, 1, 13, 13), groups=9, zeros=(4, 0)),
     Exact("MatMul(x, w)", np.matmul, ("i4", "M", 35), ("i4", 35, 19), sizes=ROWS),
     Exact("MatMul(x, w)", np.matmul, ("i4", 2, 35), ("i4", 35, 19)),
 ]
