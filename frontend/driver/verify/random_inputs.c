@@ -154,7 +154,7 @@ static void fill(const Op *func, int number, int round, int attempt, NpyArray *a
     if (elem_in(elem, ELEMS_FLOAT) && round == POSITIVE_ROUND)
         for (size_t i = 0; i < tensor_count(array); i++)
             scalar_store(elem, element_at(array, i),
-                         (Scalar){.f = fabs((double)tensor_element(array, i))});
+                         (Scalar){.f = 2 * fabs((double)tensor_element(array, i))});
     if (elem_is_float(elem) || limit)
         return;
     if (!attempt && strcasestr(func_input_name(func, number), "mask"))
