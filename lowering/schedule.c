@@ -2,6 +2,7 @@
  * placed on, that takes it and pays. An anchor that none takes is decomposed into generates. */
 #include "lowering/schedule.h"
 
+#include "common/nearest.h"
 #include "dialects/loop/flow.h"
 #include "ir/cleanup.h"
 #include "ir/steps.h"
@@ -68,9 +69,28 @@ const ScheduleKind *schedule_kind(const Op *op)
     return NULL;
 }
 
+static bool check_parameter_name(const Op *op, const ScheduleKind *kind, const char *name)
+{
+    NearestName nearest = {.typed = name};
+    ErrorText error;
+    error_text_set(&error, "a \"%s\" schedule has no parameter `%s`", kind->name, name);
+    for (int i = 0; i < parameter_count(kind); i++) {
+        if (!strcmp(kind->parameters[i].name, name))
+            return true;
+        nearest_name_offer(&nearest, kind->parameters[i].name);
+    }
+    if (!nearest_name_suggest(&nearest, "", &error))
+        for (int i = 0; i < parameter_count(kind); i++)
+            error_text_append(&error, "%s`%s`", i ? ", " : "; it has ", kind->parameters[i].name);
+    return !strcmp(name, "kind") || op_error(op, "%s", error.text);
+}
+
 static bool read_parameters(Scheduled *kernel, const ScheduleKind *kind)
 {
     const Attr *schedule = op_attr(kernel->op, "schedule");
+    for (int i = 0; i < schedule->count; i++)
+        if (!check_parameter_name(kernel->op, kind, schedule->entries[i].name))
+            return false;
     for (int i = 0; i < parameter_count(kind); i++) {
         const Parameter *parameter = &kind->parameters[i];
         kernel->values[i] = attr_get_int(schedule, parameter->name, parameter->least - 1);
@@ -79,9 +99,7 @@ static bool read_parameters(Scheduled *kernel, const ScheduleKind *kind)
                             "the schedule's `%s` must be an integer from %" PRId64 " to %" PRId64,
                             parameter->name, parameter->least, parameter->most);
     }
-    return schedule->count == parameter_count(kind) + 1 ||
-           op_error(kernel->op, "a \"%s\" schedule has %d parameters, not %d", kind->name,
-                    parameter_count(kind), schedule->count - 1);
+    return true;
 }
 
 static Scheduled describe(const PassContext *pass, Op *op, bool on_gpu)
@@ -90,13 +108,26 @@ static Scheduled describe(const PassContext *pass, Op *op, bool on_gpu)
     return (Scheduled){op, target, pass->options, .arena = &pass->module->arena};
 }
 
+static void refuse_kind(const PassContext *pass, const Op *op)
+{
+    bool has_gpu = module_target(pass->module)->arch == ARCH_NVPTX;
+    Text able = {0};
+    for (int i = 0; i < COUNT_OF(kinds); i++)
+        if ((has_gpu || !kinds[i]->on_gpu) && kinds[i]->takes(op))
+            text_printf(&able, "%s\"%s\"", able.length ? " or " : "take ", kinds[i]->name);
+    op_error(op,
+             "the schedule's `kind` is not one that can run this kernel on the target; "
+             "%s%sremove the schedule to have one chosen",
+             text_string(&able), able.length ? ", or " : "");
+    text_release(&able);
+}
+
 const ScheduleKind *schedule_read(const PassContext *pass, Op *op, Scheduled *kernel)
 {
     const ScheduleKind *kind = schedule_kind(op);
     *kernel = describe(pass, op, kind && kind->on_gpu);
     if (!kind || !kind->takes(op) || kind->on_gpu != (kernel->target->arch == ARCH_NVPTX)) {
-        op_error(op, "the schedule's `kind` is not one that can run this kernel on the target; "
-                     "remove the schedule to have one chosen");
+        refuse_kind(pass, op);
         return NULL;
     }
     return read_parameters(kernel, kind) ? kind : NULL;
