@@ -64,7 +64,7 @@ def widened(m, k, n, elem):
 def merged(*parts):
     """Three projections, which are merged as far as they are alike."""
     body, weights = "", {}
-    for name, n, (elem, block, zeros) in zip("uvw", (40, 8, 24), parts):
+    for name, n, (elem, block, zeros) in zip("uvw", (40, 8, 24), parts, strict=True):
         text, own = quantized(elem, (n, 48), 1 if block else 0, block, zeros, name)
         body += f"{text} {name}t = Transpose({name}) {name}p = MatMul(x, {name}t) "
         weights |= own

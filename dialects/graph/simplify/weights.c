@@ -2,6 +2,7 @@
  * model, so that simplifying the result again finds no more to fold. */
 #include "dialects/graph/simplify/simplify.h"
 
+#include "dialects/graph/widening.h"
 #include "ir/defined_sizes.h"
 
 /* A chain of operators is followed this far to find the constants that go with it. */
@@ -76,7 +77,7 @@ bool suits_file(const PassOptions *options, const Op *op)
 {
     if (op_is(op, GRAPH_DEQUANTIZELINEAR) || !op->result_count)
         return false;
-    if (!options->optimization)
+    if (!options->optimization || widens_weights(op))
         return result_bytes(op) <= SMALL_TENSOR_BYTES;
     return result_bytes(op) - freed_bytes(options, op, 1) <= growth_limit(options) ||
            gives_splat(options, op);

@@ -85,6 +85,10 @@ steps = np.take_along_axis(blocks, np.abs(blocks).argmax(1, keepdims=True), 1) /
 plain = np.clip(np.round(blocks / steps), -8, 7) * steps
 assert error(got, w) < 0.96 * error(plain, blocks)
 
+# The simplifier leaves the Cast of small weights too.
+written, _, _ = narrow(case, "-weights=bf16")
+assert [node.op_type for node in written.graph.node] == ["Cast", "MatMul"]
+
 # Blocks of zeros, and of numbers whose squares do not fit a float, are as good as any.
 w = w * np.array([0, 1e-30, 1e25, 1, 1] * 10, "f4")
 case.weights = {"w": w}
@@ -119,7 +123,7 @@ case = Case(
 written, got, wanted = narrow(case, "-weights=int4")
 stored = {tuple(t.dims): numpy_helper.to_array(t).dtype for t in written.graph.initializer}
 assert (stored[20, 16, 3, 3], stored[100, 32], stored[5000, 32]) == ("i1", "i1", "f4"), stored
-assert all(error(a, b) < 0.01 for a, b in zip(got, wanted))
+assert all(error(a, b) < 0.01 for a, b in zip(got, wanted, strict=True))
 
 # A model in f16 has scales of f16.
 half = np.random.default_rng(0).standard_normal((64, 50)).astype("f2")
