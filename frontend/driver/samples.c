@@ -196,7 +196,7 @@ static bool read_input(const Op *func, Sample sample, int number, NpyArray *arra
            check_shape(func, number, array, path, sizes);
 }
 
-/* Such a file belongs to another model, or was meant as another sample. */
+/* Such a file belongs to another model, or was meant as another sample. No file is named "/". */
 static bool refuse_surplus(const Op *func, Sample sample)
 {
     int count = func_input_count(func);

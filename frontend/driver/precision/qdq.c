@@ -205,6 +205,8 @@ static void share_bytes(const Quantizer *q, Op *quantize)
     FOR_USES(use, source) {
         bool is_residual =
             is_image && op_is(use->user, GRAPH_ADD) && !op_attr(use->user, KEEP_PRECISION);
+        if (use->user != quantize && map_get(&q->sources, use->user))
+            return;
         if (!is_residual && !ends_quantized(q, use->user, LONGEST_PASSAGE))
             return;
     }

@@ -9,13 +9,13 @@
 
 enum { FEWEST_ROWS = 16 }; /* from which a channel's mean is a better guess than 0 */
 
-/* It has to be measured as it is written, and is an output only when it is measured. */
-static bool is_part(const Plan *plan, const Value *value)
+/* A part of an output is left alone, since it has one more reader when it is measured. */
+static bool can_quantize_result(const Plan *plan, const Activation *y)
 {
     for (int i = 0; i < plan->parts.count; i++)
-        if (plan->parts.at[i].value == value)
-            return true;
-    return false;
+        if (plan->parts.at[i].value == y->value)
+            return false;
+    return y->peak > 0 && !y->has_non_finite;
 }
 
 static bool check_layer(const Plan *plan, Layer *layer)
@@ -118,8 +118,7 @@ bool plan_integers(Plan *plan, Trial *trial)
     for (Layer *layer = plan->layers.at; layer < end; layer++) {
         if (layer->lowers && !check_layer(plan, layer))
             return false;
-        if (layer->result && (!layer->lowers || layer->result->has_non_finite ||
-                              is_part(plan, layer->result->value)))
+        if (layer->result && !(layer->lowers && can_quantize_result(plan, layer->result)))
             layer->result = NULL;
         if (layer->lowers)
             layer->input->is_quantized = true;
