@@ -39,16 +39,21 @@ static bool compile_rule(const SourceFile *file, const OpTable *ops, const RuleS
                    .summary = syntax->summary,
                    .path = file->path,
                    .place = syntax->name.place};
-    while (strcmp(syntax->fidelity.text, fidelity_name(rule->fidelity)) != 0)
+    NearestName nearest = {.typed = syntax->fidelity.text};
+    while (strcmp(nearest.typed, fidelity_name(rule->fidelity)) != 0) {
+        nearest_name_offer(&nearest, fidelity_name(rule->fidelity));
         if (++rule->fidelity == FIDELITY_COUNT)
-            return source_error(file, syntax->fidelity.place,
-                                "'%s' is not a fidelity: exact, rounding, approx",
-                                syntax->fidelity.text);
-    while (file->set.text && strcmp(file->set.text, rule_set_name(rule->set)) != 0)
+            return source_unknown(file, syntax->fidelity.place, &nearest,
+                                  "'%s' is not a fidelity: exact, rounding, approx", nearest.typed);
+    }
+    nearest = (NearestName){.typed = file->set.text};
+    while (nearest.typed && strcmp(nearest.typed, rule_set_name(rule->set)) != 0) {
+        nearest_name_offer(&nearest, rule_set_name(rule->set));
         if (++rule->set == SET_COUNT)
-            return source_error(file, file->set.place,
-                                "'%s' is not a set: canonical, raise, engine, export, expand",
-                                file->set.text);
+            return source_unknown(file, file->set.place, &nearest,
+                                  "'%s' is not a set: canonical, raise, engine, export, expand",
+                                  nearest.typed);
+    }
 
     Expr *pattern = ARENA_NEW(file->arena, Expr, 1), *replacement = ARENA_NEW(file->arena, Expr, 1);
     Resolver r = {.file = file, .ops = ops, .usable_patterns = file->patterns.count};

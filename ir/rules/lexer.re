@@ -73,9 +73,9 @@ static int next_token(RULES_STYPE *value, Place *place, Reader *reader)
             reader->line_start = reader->cursor;
             continue;
         }
-        "///" [^\r\n\x00]* {
+        "///" [^\n\x00]* {
             text = start + strspn(start, "/ \t");
-            add_to_summary(reader, token_text(reader, text, reader->cursor));
+            add_to_summary(reader, token_text(reader, text, text + strcspn(text, "\r\n")));
             continue;
         }
         "//" [^\n\x00]* { continue; }
