@@ -24,7 +24,8 @@ struct Remarks {
     regex_t patterns[REMARK_KINDS];
     Map printed;
     int *counts, *totals; /* for each rule: in this pass, and before it */
-    int warnings;
+    Miss *misses;         /* for each loaded rule, the nearest so far */
+    int warnings, untold; /* of rules that never fired */
 };
 
 bool remarks_check_pattern(const char *flag, const char *pattern, ErrorText *error)
@@ -113,27 +114,49 @@ static unsigned running_sets(const Remarks *r, int first, int end)
                                                                    : 0;
 }
 
-static const char *why_idle(const Remarks *r, const Rewriter *rewriter, const Rule *rule)
+static const char *why_idle(const Remarks *r, int number)
 {
+    const Rule *rule = r->book->rules.at[number];
     if (!(running_sets(r, 0, r->passes.count) >> rule->set & 1))
         return arena_printf(r->arena, "no pass applies its set, `%s`, for this output at -O%d",
                             rule_set_name(rule->set), r->options->pass.optimization);
-    const char *miss = describe_nearest_miss(rewriter, rule, r->module, r->arena);
-    return miss ? arena_printf(r->arena, "it came nearest %s", miss)
-                : "nothing in the graph is like it; -emit=graph shows what there is";
+    if (r->misses[number].rule)
+        return arena_printf(r->arena, "it came nearest %s", r->misses[number].text);
+    const Expr *root = rule->pattern;
+    while (root->kind != EXPR_OP && root->kind != EXPR_PRODUCT)
+        root = root->at;
+    return arena_printf(r->arena,
+                        "the other rules left no %s for it; -emit=graph shows what there is",
+                        registry_op(r->module->ctx, root->id)->name);
 }
 
 /* An expansion is idle whenever the file can hold its operator, which is no news. */
-static void warn_of_idle_rules(Remarks *r, const Rewriter *rewriter)
+static bool is_idle(const Remarks *r, int number, unsigned sets)
+{
+    const Rule *rule = r->book->rules.at[number];
+    return !r->totals[number] && sets >> rule->set & 1 && rule->set != SET_EXPAND &&
+           !name_list_has(r->options->pass.disabled, rule->name);
+}
+
+/* Later rules may take away what came nearest, so this looks after each pass of the rule's set.
+ * It warns for the sets that are `over`. */
+static void follow_idle_rules(Remarks *r, unsigned running, unsigned over)
 {
     Context *ctx = r->module->ctx;
-    for (int i = 0; i < r->book->loaded_count; i++) {
-        const Rule *rule = r->book->rules.at[i];
-        if (r->totals[i] || !(rewriter->sets >> rule->set & 1) || rule->set == SET_EXPAND ||
-            name_list_has(rewriter->disabled, rule->name) || r->warnings++ >= MOST_WARNINGS)
+    Rewriter rewriter = graph_rewriter(&r->options->pass, running, r->arena);
+    for (int i = 0, room = MOST_WARNINGS - r->warnings; i < r->book->loaded_count; i++) {
+        if (!is_idle(r, i, running | over))
             continue;
-        diag_warning(&ctx->diag, place_loc(&ctx->arena, rule->place, rule->path),
-                     "the rule %s never fired; %s", rule->name, why_idle(r, rewriter, rule));
+        const Rule *rule = r->book->rules.at[i];
+        bool is_told = room-- > 0 || is_selected(r, REMARK_MISSED, rule->name);
+        if (is_told && running >> rule->set & 1)
+            seek_nearest_miss(&rewriter, rule, r->module, r->arena, &r->misses[i]);
+        if (!(over >> rule->set & 1))
+            continue;
+        *(is_told ? &r->warnings : &r->untold) += 1;
+        if (is_told)
+            diag_warning(&ctx->diag, place_loc(&ctx->arena, rule->place, rule->path),
+                         "the rule %s never fired; %s", rule->name, why_idle(r, i));
     }
 }
 
@@ -149,6 +172,7 @@ Remarks *remarks_begin(const Module *module, const CompileOptions *options, Pass
                    passes,
                    arena,
                    .printed.arena = arena,
+                   .misses = ARENA_NEW(arena, Miss, book->loaded_count),
                    .counts = ARENA_NEW(arena, int, book->rules.count),
                    .totals = ARENA_NEW(arena, int, book->rules.count)};
     const char *patterns[] = {
@@ -157,11 +181,8 @@ Remarks *remarks_begin(const Module *module, const CompileOptions *options, Pass
         r->selects[kind] =
             patterns[kind] && !regcomp(&r->patterns[kind], patterns[kind], REGEX_FLAGS);
     remarks_listen(module->ctx, &r->listener);
-    if (!options->has_passes && module_level(module) == LEVEL_GRAPH) {
-        Rewriter rewriter =
-            graph_rewriter(&options->pass, ~running_sets(r, 0, passes.count), arena);
-        warn_of_idle_rules(r, &rewriter);
-    }
+    if (!options->has_passes && module_level(module) == LEVEL_GRAPH)
+        follow_idle_rules(r, 0, ~running_sets(r, 0, passes.count));
     return r;
 }
 
@@ -173,22 +194,22 @@ void remarks_after_pass(Remarks *r, int number)
         r->totals[i] += r->counts[i];
         r->counts[i] = 0;
     }
-    unsigned sets =
-        running_sets(r, number, number + 1) & ~running_sets(r, number + 1, r->passes.count);
-    Rewriter rewriter = graph_rewriter(&r->options->pass, sets, r->arena);
-    if (!rewriter.sets)
-        return;
-    remark_near_misses(&rewriter, r->module);
-    warn_of_idle_rules(r, &rewriter);
+    unsigned running = running_sets(r, number, number + 1);
+    unsigned over = running & ~running_sets(r, number + 1, r->passes.count);
+    Rewriter rewriter = graph_rewriter(&r->options->pass, over, r->arena);
+    if (over)
+        remark_near_misses(&rewriter, r->module);
+    if (running)
+        follow_idle_rules(r, running, over);
 }
 
 void remarks_end(Remarks *r)
 {
     Context *ctx = r->module->ctx;
-    if (r->warnings > MOST_WARNINGS)
+    if (r->untold)
         diag_warning(&ctx->diag, NULL,
                      "%d more of the loaded rules never fired; -Rpass-missed=NAME says why",
-                     r->warnings - MOST_WARNINGS);
+                     r->untold);
     remarks_unlisten(ctx, &r->listener);
     for (int kind = 0; kind < REMARK_KINDS; kind++)
         if (r->selects[kind])

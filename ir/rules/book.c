@@ -28,7 +28,7 @@ static void add_rules(RuleBook *book, const RuleTable *table)
         if (rule_book_find(book, rule->name) >= 0)
             continue;
         set_add(&book->by_name, name_hash(rule->name), &book->rules.at[book->rules.count]);
-        rule_index_add(book->index, rule->pattern, book->rules.count);
+        rule_index_add(book->index, rule->pattern);
         book->rules.at[book->rules.count++] = rule;
     }
 }

@@ -3,6 +3,7 @@
  * first time is mutated, so the work grows with the alternatives and not with their product. */
 #include "ir/rules/check.h"
 
+#include "ir/rules/index.h"
 #include "ir/rules/mutate.h"
 #include "ir/rules/rewrite.h"
 #include "ir/rules/sample.h"
@@ -32,6 +33,7 @@ typedef struct Checker {
     const Rule *rule;
     Evaluator evaluator;
     Arena arena;
+    RuleIndex *index;        /* of this rule alone */
     Alternatives fired;      /* of the pattern */
     Alternatives mutated[2]; /* of the sampler: in cases that were declined, and in the others */
     int case_count, fired_count, mutant_count, fired_mutant_count;
@@ -130,7 +132,10 @@ static Verdict judge(Checker *c, const Case *original)
     Case copy = case_copy(original);
     Rewriter rewriter = {.arena = &copy.module->arena, .fold = c->evaluator.fold};
     Op *root = region_result(copy.body)->op;
-    Attempt attempt = root ? rewrite_op(&rewriter, c->rule, root, rewriter.arena) : (Attempt){0};
+    /* Going through the index checks that too: what it hides from the rule never fires. */
+    bool is_found = root && rule_index_find(c->index, root, rewriter.arena).count;
+    Attempt attempt =
+        is_found ? rewrite_op(&rewriter, c->rule, root, rewriter.arena) : (Attempt){0};
     Verdict verdict = {.detail =
                            attempt.failure ? arena_printf(&c->arena, "%s", attempt.failure) : NULL};
     for (int i = 0; i < attempt.taken.count; i++)
@@ -348,6 +353,13 @@ static bool check_lines(Checker *c, Module *counterexamples)
     return alternatives_fired(c, c->rule->pattern);
 }
 
+static void start(const CheckRun *run, const Rule *rule, Checker *c)
+{
+    *c = (Checker){run->ctx, rule, run->evaluator, .line = rule->place};
+    c->index = rule_index_create(&c->arena);
+    rule_index_add(c->index, rule->pattern);
+}
+
 static bool finish(const CheckRun *run, Checker *c, bool passed)
 {
     text_printf(run->report, "%-6s %-28s rewrote %d of %d cases", passed ? "ok" : "FAILED",
@@ -362,7 +374,8 @@ static bool finish(const CheckRun *run, Checker *c, bool passed)
 
 bool check_rule(const CheckRun *run, const Rule *rule)
 {
-    Checker c = {run->ctx, rule, .evaluator = run->evaluator};
+    Checker c;
+    start(run, rule, &c);
     return finish(run, &c, check_lines(&c, run->counterexamples));
 }
 
@@ -377,9 +390,10 @@ bool check_again(const CheckRun *run, const RuleBook *book, const Op *func)
         case_destroy(&written);
         return op_error(func, "there is no rule '%s'; name its file with -check-rules=FILE", name);
     }
-    const Rule *rule = book->rules.at[number];
-    Checker c = {run->ctx,           rule, run->evaluator, .case_count = 1, .failed = written,
-                 .line = rule->place};
+    Checker c;
+    start(run, book->rules.at[number], &c);
+    c.case_count = 1;
+    c.failed = written;
     c.verdict = judge(&c, &written);
     c.fired_count = c.verdict.outcome != OUTCOME_DECLINED;
     if (c.verdict.outcome == OUTCOME_UNDEFINED)

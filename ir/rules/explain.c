@@ -11,13 +11,6 @@
 
 enum { MOST_STEPS = 20000 }; /* past faults, for one rule at one operation */
 
-typedef struct Miss {
-    const Rule *rule; /* NULL until there is one */
-    int score;
-    Loc loc;
-    const char *text;
-} Miss;
-
 typedef struct Search {
     const Rewriter *rewriter;
     Arena *arena;   /* for the text */
@@ -136,11 +129,11 @@ void remark_near_misses(const Rewriter *rewriter, const Module *module)
     arena_release(&arena);
 }
 
-const char *describe_nearest_miss(const Rewriter *rewriter, const Rule *rule, const Module *module,
-                                  Arena *arena)
+void seek_nearest_miss(const Rewriter *rewriter, const Rule *rule, const Module *module,
+                       Arena *arena, Miss *best)
 {
-    Search s = {rewriter, arena, .desperate = true};
+    Search s = {rewriter, arena, .desperate = true, .best = *best};
     FOR_NESTED_OPS(op, module->op)
         search_at(&s, rule, op);
-    return s.best.text;
+    *best = s.best;
 }

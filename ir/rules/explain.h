@@ -8,8 +8,15 @@
 /* Makes a remark at each operation where a rule of the rewriter's sets fails by one condition. */
 void remark_near_misses(const Rewriter *rewriter, const Module *module);
 
-/* "at NODE: reason" for the place where most of the rule matches; NULL if its root is nowhere. */
-const char *describe_nearest_miss(const Rewriter *rewriter, const Rule *rule, const Module *module,
-                                  Arena *arena);
+typedef struct Miss {
+    const Rule *rule; /* NULL until there is one */
+    int score;
+    Loc loc;
+    const char *text; /* "at NODE: reason" */
+} Miss;
+
+/* Replaces `*best` if there is a place where more of the rule matches, however little that is. */
+void seek_nearest_miss(const Rewriter *rewriter, const Rule *rule, const Module *module,
+                       Arena *arena, Miss *best);
 
 #endif

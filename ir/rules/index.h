@@ -10,8 +10,8 @@ typedef struct RuleIndex RuleIndex;
 typedef VEC(int) RuleNumbers;
 
 RuleIndex *rule_index_create(Arena *arena);
-/* Rules are added in the order of their numbers. */
-void rule_index_add(RuleIndex *index, const Expr *pattern, int number);
+/* Rules are numbered in the order in which they are added. */
+void rule_index_add(RuleIndex *index, const Expr *pattern);
 /* In ascending order. */
 RuleNumbers rule_index_find(const RuleIndex *index, const Op *op, Arena *scratch);
 

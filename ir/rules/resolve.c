@@ -82,7 +82,8 @@ static const OpDef *refuse_op(const Resolver *r, const char *name, Place place)
 const OpDef *resolver_op(const Resolver *r, const char *name, Place place)
 {
     const OpDef *def;
-    for (int i = 0; (def = op_at(r, i)) && strcmp(def->name, name) != 0; i++)
+    for (int i = 0; (def = op_at(r, i)) && (*def->name != *name || strcmp(def->name, name) != 0);
+         i++)
         continue;
     if (!def)
         return refuse_op(r, name, place);
