@@ -69,37 +69,55 @@ static void emit_prefetch(Emitter *e, const Op *op)
 
 /* Loads and stores */
 
-/* LLVM 19 would make two accesses of eight bytes on a GPU. Each half is converted on its own, since
- * the optimizer would fold a bitcast of the whole back into the access. */
-static LLVMValueRef emit_eight_bytes(Emitter *e, Access access)
+/* On a GPU, long vectors of bytes move as words. LLVM 19 would split their stores and their loads
+ * of 8 into accesses of 4, and take every load of 16 to be aligned. Each word is converted on its
+ * own, since the optimizer would fold a bitcast of the whole back into the access. */
+static LLVMValueRef emit_load_as_words(Emitter *e, Access access)
 {
     LLVMBuilderRef b = e->builder;
-    LLVMValueRef lanes[8], halves[2], shift = llvm_int(e->i64, 32);
-    for (int i = 0; i < COUNT_OF(lanes); i++)
-        lanes[i] = llvm_int(e->i32, i);
-    if (access.stored) {
-        for (size_t i = 0; i < 2; i++) {
-            LLVMValueRef half = LLVMBuildShuffleVector(b, access.stored, access.stored,
-                                                       LLVMConstVector(lanes + 4 * i, 4), "");
-            halves[i] = LLVMBuildZExt(b, LLVMBuildBitCast(b, half, e->i32, ""), e->i64, "");
-        }
-        LLVMValueRef whole = LLVMBuildOr(b, halves[0], LLVMBuildShl(b, halves[1], shift, ""), "");
-        LLVMSetAlignment(LLVMBuildStore(b, whole, access.place), access.alignment);
-        return NULL;
-    }
-    LLVMValueRef words = LLVMBuildLoad2(b, LLVMVectorType(e->i32, 2), access.place, "");
+    int lanes = access.type->lanes;
+    LLVMValueRef words = LLVMBuildLoad2(b, LLVMVectorType(e->i32, lanes / 4), access.place, "");
     LLVMSetAlignment(words, access.alignment);
-    for (int i = 0; i < 2; i++)
-        halves[i] = LLVMBuildBitCast(b, emit_lane(e, words, i), LLVMVectorType(e->i8, 4), "");
-    return LLVMBuildShuffleVector(b, halves[0], halves[1], LLVMConstVector(lanes, COUNT_OF(lanes)),
-                                  "");
+    LLVMValueRef bytes = LLVMGetPoison(llvm_stored_type(e, access.type));
+    for (int i = 0; i < lanes; i++) {
+        LLVMValueRef four =
+            LLVMBuildBitCast(b, emit_lane(e, words, i / 4), LLVMVectorType(e->i8, 4), "");
+        bytes = emit_with_lane(e, bytes, i, emit_lane(e, four, i % 4));
+    }
+    return bytes;
+}
+
+static LLVMValueRef emit_word_of(Emitter *e, LLVMValueRef bytes, int first)
+{
+    LLVMValueRef four = LLVMGetPoison(LLVMVectorType(e->i8, 4));
+    for (int i = 0; i < 4; i++)
+        four = emit_with_lane(e, four, i, emit_lane(e, bytes, first + i));
+    return LLVMBuildZExt(e->builder, LLVMBuildBitCast(e->builder, four, e->i32, ""), e->i64, "");
+}
+
+static void emit_store_as_words(Emitter *e, Access access)
+{
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef pairs = LLVMGetPoison(llvm_lanes_of(e->i64, access.type->lanes / 8));
+    for (int i = 0; i < access.type->lanes; i += 8) {
+        LLVMValueRef low = emit_word_of(e, access.stored, i);
+        LLVMValueRef high =
+            LLVMBuildShl(b, emit_word_of(e, access.stored, i + 4), llvm_int(e->i64, 32), "");
+        pairs = emit_with_lane(e, pairs, i / 8, LLVMBuildOr(b, low, high, ""));
+    }
+    LLVMSetAlignment(LLVMBuildStore(b, pairs, access.place), access.alignment);
 }
 
 LLVMValueRef emit_whole_access(Emitter *e, Access access)
 {
-    if (e->on_device && access.type->lanes == 8 && access.alignment == 8 &&
-        elem_size(access.type->elem) == 1)
-        return emit_eight_bytes(e, access);
+    if (e->on_device && access.type->lanes % 8 == 0 && elem_size(access.type->elem) == 1) {
+        if (!access.stored)
+            return emit_load_as_words(e, access);
+        if (access.alignment >= 8) {
+            emit_store_as_words(e, access);
+            return NULL;
+        }
+    }
     LLVMTypeRef type = llvm_stored_type(e, access.type);
     LLVMValueRef moved = access.stored ? LLVMBuildStore(e->builder, access.stored, access.place)
                                        : LLVMBuildLoad2(e->builder, type, access.place, "");
