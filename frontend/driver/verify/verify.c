@@ -193,11 +193,15 @@ static void explain(const Inquiry *q, const Findings *findings)
                                    : "check -rtol and -atol, or else this is a fault in gopt");
         return;
     }
-    note(q, "the fault comes in with %s", describe(q, &culprit));
     Suspect mended = *suspect;
     NameList others = {0};
     bool suffices = mend(q, &culprit, &mended, &others);
     Reproducer found = reduce(suspect, mended.pass, &culprit, &findings->wrong);
+    if (found.module && !culprit.ops.count)
+        FOR_OPS(op, &module_body(found.module)->first->regions[0])
+            if (op->next && !op_is(op, BUILTIN_CONSTANT))
+                culprit.loc = loc_merge(q->arena, culprit.loc, op->loc);
+    note(q, "the fault comes in with %s", describe(q, &culprit));
     if (found.module)
         write_reproducer(q, &found);
     else

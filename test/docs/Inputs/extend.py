@@ -15,7 +15,7 @@ from pathlib import Path
 from page import blocks, run_commands
 
 page, folder, build = map(Path, sys.argv[1:])
-root = page.parent.parent
+root = Path(__file__).resolve().parents[3]
 
 
 def patched(source, diff):
@@ -62,8 +62,10 @@ os.environ["PATH"] += os.pathsep + str(Path(sys.executable).parent)
 for words, text in blocks(page):
     for name in [word.removeprefix("file=") for word in words if word.startswith("file=")]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        is_diff = words[0] == "diff"
-        (folder / name).write_text(patched((root / name).read_text(), text) if is_diff else text)
+        if words[0] == "diff":
+            source = folder / name if (folder / name).exists() else root / name
+            text = patched(source.read_text(), text)
+        (folder / name).write_text(text)
     if words[:1] == ["console"]:
         if "$ ninja -C build\n" in text:
             link()

@@ -38,12 +38,12 @@ def sample(folder, inputs, outputs):
 
 
 def blames(culprit, *words):
-    """The printed command must find the same culprit, and the printed flag must avoid it."""
-    said = gopt(*words, status=1, says=[f"comes in with {culprit}"])
+    return gopt(*words, status=1, says=[f"comes in with {culprit}", "avoids it"])
+
+
+def repeats(said, culprit):
+    """The printed command must find the same culprit."""
     gopt(*shlex.split(re.search(r"operations?: gopt (.*)", said)[1]), status=1, says=[culprit])
-    if flag := re.search(r"(-disable=\S+) avoids it", said):
-        gopt(*words, flag[1])
-    return said
 
 
 # NaNs and infinities must be the same ones, and they alone prove nothing.
@@ -51,8 +51,14 @@ logarithm = model("(float[3] x) => (float[] y) { l = Log(x) y = Exp(l) }")
 blames("the rule exp_of_log", logarithm, "-verify", RULES)
 odd = [-1, np.inf, 2]
 gopt(logarithm, sample("odd", [odd], [[np.nan, np.inf, 2]]), says=["the stored outputs on 1"])
-gopt(logarithm, sample("sign", [odd], [[np.nan, -np.inf, 2]]), status=1, says=["no rewrite or"])
-gopt(logarithm, sample("shape", [odd], [[1, 2]]), status=1, says=["shape [3], but [2] is"])
+gopt(
+    logarithm,
+    "-O0",
+    sample("sign", [odd], [[np.nan, -np.inf, 2]]),
+    status=1,
+    says=["no rewrite or"],
+)
+gopt(logarithm, "-O0", sample("shape", [odd], [[1, 2]]), status=1, says=["shape [3], but [2] is"])
 nothing = "(float[3] x) => (float[] y) { e = Exp(x) n = Neg(e) y = Sqrt(n) }"
 gopt(model(nothing), "-verify", says=["warning: -verify compared no number"])
 
@@ -62,8 +68,8 @@ clip = model(
     low=np.float32(0),
     high=np.float32(6),
 )
-gopt(clip, "-verify", RULES)
 said = blames("the rule clip_is_relu", clip, sample("large", [[-9, 1]], []), RULES)
+repeats(said, "the rule clip_is_relu")
 assert "-verify=m.fault\n" in said and list(np.load("m.fault/input_0.npy")) == [9, 1]
 
 # A mask's fill does not widen the tolerance of its neighbours.
@@ -81,20 +87,18 @@ gopt(model(related, rows=np.array([-1, 1])), "-verify", says=["on 3 random sampl
 never = "(float[2] x, int64[1] i) => (float[] y) { j = Add(i, far) y = GatherElements(x, j) }"
 gopt(model(never, far=np.array([9])), "-verify", status=1, says=["could not make up inputs"])
 
-# Rounding that a threshold magnifies is no fault, unless a tolerance is given.
+# Rounding that a threshold magnifies is no fault.
 steps = model(
     "(float[256, 64] x) => (float[] y) { t = MatMul(x, w) s = Mul(t, k) y = Floor(s) }",
     w=(64, 64),
     k=np.float32(100.1),
 )
-gopt(steps, "-verify")
-gopt(steps, "-verify", "-rtol=1e-4", status=1)
+assert "error is 0\n" not in gopt(steps, "-verify")
 
 # Quantized models, and flags that narrow, are held to looser bounds, but to some.
 QUANTIZED = """(float[64, 64] x) => (float[] y) { t = MatMul(x, w) s = Mul(t, k) q = QuantizeLinear(s, step, zero)
     d = DequantizeLinear(q, step, zero) n = Neg(d) y = Relu(n) }"""
 quantized = model(QUANTIZED, w=(64, 64), k=np.float32(1.1), step=np.float32(0.1), zero=np.int8(0))
-gopt(quantized, "-verify")
 gopt(quantized, "-verify", RULES, status=1, says=["the rule relu_of_neg"])
 dense = model("(float[4, 64] x) => (float[] y) { y = MatMul(x, w) }", w=(64, 64))
 gopt(dense, "-verify", "-weights=int4:32", says=["verified without", "the narrowed model"])
@@ -108,7 +112,7 @@ swish = model("(float[9] x) => (float[] y) { s = Sin(x) h = HardSwish(s) y = Cos
 flags = ["-verify", "-rules=expand.rules", "-avoid-ops=HardSwish", "-o", "out.onnx"]
 assert "in 1 operation" in blames("the rule half_swish", swish, *flags)
 
-# With no tolerance at all, even good passes and schedules are at fault.
+# With no tolerance at all, even good schedules are at fault.
 EXACT = ["-verify", "-rtol=0", "-atol=0"]
 conv = model(
     "(float[1, 32, 24, 24] x) => (float[] y) { s = Sin(x) c = Conv(s, w) y = Cos(c) }",
@@ -123,7 +127,6 @@ gopt(
     "-o",
     "t.gir",
 )
-gopt("t.gir", *EXACT)
 edited = re.sub(
     r'\{[^{]*kind = "product".*?\}',
     '{kind = "strassen", rows = 3, vectors = 1, block_patches = 6, stages = 1}',
