@@ -7,10 +7,12 @@
  * padding points at zeros.
  *
  * A deep product is cut into blocks of depth too, so that one block of weights stays in the cache
- * for all the rows. Its sums then wait on the stack between blocks. */
+ * for all the rows. Its sums then wait on the stack between blocks. A block of narrow weights is
+ * widened to the stack, once for all of a task's rows. */
 #include "lowering/cpu/byte_tile.h"
 #include "lowering/cpu/cpu.h"
 #include "lowering/cpu/lines.h"
+#include "lowering/cpu/matrix_vector.h"
 #include "lowering/emit/interleave.h"
 #include "lowering/emit/operands.h"
 #include "lowering/emit/product_view.h"
@@ -172,7 +174,8 @@ static void choose(Scheduled *kernel)
         dim_is_const(view.rows)
             ? even_block_rows(rows, height, least, most, clamp((double)panels, 1, INT32_MAX))
             : most / height * height;
-    kernel->values[BLOCK_DEPTH] = choose_block_depth(&view, height, step_depth);
+    kernel->values[BLOCK_DEPTH] = wide_block_depth(&view, vectors * type->lanes,
+                                                   choose_block_depth(&view, height, step_depth));
     kernel->values[ROWS_OUTSIDE] = rows_outside;
 }
 
@@ -187,6 +190,7 @@ typedef struct Task {
     Shape packed_shape; /* group, panel, block of depth, tap, c, column */
     Value *packed;      /* NULL if the weights are read where they lie */
     ByteWeights *bytes; /* in place of those, or NULL */
+    WideBlock *wide;    /* likewise */
     Value *zeros;       /* NULL if no row falls into padding */
     bool skips_taps;    /* many do */
     bool steps_rows;
@@ -266,6 +270,13 @@ static void point_at_packed(const Task *task, Dim depth_block, Index tap, Dim ti
     operands->prefetch_lines = task->prefetch_lines;
 }
 
+static void point_at_widened(const Task *task, Index tap, TileOperands *operands)
+{
+    Dim first = dim_mul(index_linearize(task->b->ctx, tap, task->view.taps), task->wide->depth);
+    operands->columns = loop_view(task->b, task->wide->buffer, dim_mulc(first, task->width));
+    operands->column_step = dim_const(task->b->ctx, task->width);
+}
+
 static void point_at_unpacked(const Task *task, Index tap, Dim c, TileOperands *operands)
 {
     const ProductView *view = &task->view;
@@ -315,7 +326,9 @@ static void accumulate_numbers(const Task *task, RegisterTile *tile, const RowTi
         .row_step = operand_stride(&view->op->regions[ANCHOR_INPUT], view->input_depth_axis)};
     for (int r = 0; r < tile->rows; r++)
         operands.rows[r] = row_pointer(task, r, tap, c);
-    if (task->packed)
+    if (task->wide)
+        point_at_widened(task, tap, &operands);
+    else if (task->packed)
         point_at_packed(task, depth_block, tap, rows->number, &operands);
     else
         point_at_unpacked(task, tap, c, &operands);
@@ -423,6 +436,10 @@ static void emit_task(const Task *task, int64_t block_rows)
         fill_with_zeros(b, sums, dim_mulc(task->row_count, task->vectors), task->type);
 
     Nest depth = nest_begin(b, SHAPE(task->depth_blocks), NULL, 0);
+    if (task->wide)
+        wide_block_fill(b, task->wide, task->group, task->panel,
+                        dim_mul(depth.index.at[0], task->block_depth),
+                        block_length(task->view.depth, task->block_depth, depth.index.at[0]));
     RowTiles rows = row_tiles(b, task->row_count, task->height, task->view.rows);
     while (row_tiles_next(&rows)) {
         const Region *outside = b->region;
@@ -471,6 +488,9 @@ static bool pack(const Scheduled *kernel, Task *task, Dim panels)
                                task->width, task->bytes))
             return false;
         task->bytes->prefetching_tiles = tiles;
+    } else if (task->wide) {
+        task->wide->depth = dim_mulc(dim_ceil_divc(task->block_depth, ROUND_STEPS), ROUND_STEPS);
+        return codes_pack(kernel, task->e, &task->wide->packed);
     } else if (product_can_pack(view)) {
         int64_t bytes = (int64_t)UNROLLED_STEPS * task->width * elem_size(task->type->elem);
         task->packed_shape =
@@ -527,7 +547,10 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
         return op_error(op, "the schedule's `block_rows` must be a multiple of its `rows`");
     if (kernel->line)
         block_rows = (int64_t)TILES_OF_A_LINE * task.height;
-    if (!check_stack(op, block_rows * task.width * elem_size(task.type->elem)))
+    int64_t wide_bytes = kernel->line ? 0 : wide_block_bytes(view, task.width, block_depth);
+    WideBlock wide = {.vectors = task.vectors};
+    task.wide = wide_bytes ? &wide : NULL;
+    if (!check_stack(op, wide_bytes + block_rows * task.width * elem_size(task.type->elem)))
         return false;
     task.block_depth = block_depth ? dim_const(b->ctx, block_depth) : view->depth;
     task.depth_blocks =
@@ -550,6 +573,8 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     task.streams =
         (double)product_typical_rows(&whole) * (double)typical(view->columns) >= STREAMED_ELEMENTS;
     Dim blocks = dim_ceil_divc(view->rows, block_rows);
+    if (task.wide)
+        blocks = dim_mul(blocks, matrix_vector_if_few(kernel, e, &wide.packed));
     Shape tasks =
         rows_outside ? SHAPE(view->groups, blocks, panels) : SHAPE(view->groups, panels, blocks);
     Nest nest =
@@ -560,6 +585,8 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     task.panel = at.at[rows_outside ? 2 : 1];
     task.first_row = dim_mulc(block, block_rows);
     task.row_count = block_length(view->rows, dim_const(b->ctx, block_rows), block);
+    if (task.wide)
+        wide.buffer = loop_stack(b, ELEM_F32, wide_bytes / elem_size(ELEM_F32));
     emit_task(&task, block_rows);
     if (kernel->line)
         nest_end(b, &nest, NULL, 0);

@@ -5,6 +5,7 @@
  * It mixes the rows of a patch, so a large row spoils the small ones beside it. Hence it is only
  * for -Ofast, and a patch never holds rows of two items of a batch. */
 #include "lowering/cpu/bilinear.h"
+#include "lowering/cpu/codes.h"
 #include "lowering/emit/interleave.h"
 #include "lowering/emit/operands.h"
 #include "lowering/emit/product_view.h"
@@ -67,6 +68,9 @@ static bool pays(const Scheduled *kernel)
     if (!kernel->options->fast || !batch_of(kernel->op))
         return false;
     ProductView view = product_view(kernel->op);
+    NarrowWeights narrow;
+    if (codes_find(&view, &narrow))
+        return false;
     BilinearShape s = shape_of(kernel->op);
     int width = kernel->target->tile_vectors * sum_type(kernel)->lanes;
     int64_t panels = (s.columns + width - 1) / width;

@@ -157,9 +157,8 @@ Value *narrow_weights_part(Packing *packing, const NarrowWeights *weights, Narro
 {
     Builder *b = &packing->b;
     const Type *type = type_scalar(b->ctx, weights->elems[part]);
-    if (!conditions_simplify(&conditions))
-        return arith_int(b, type, 0);
-    if (!conditions.rank)
+    Shape unsettled = conditions;
+    if (conditions_simplify(&unsettled) && !unsettled.rank)
         return build_part(b, weights, part, at);
     Op *choice = choice_begin(b, conditions);
     choice_else(b, choice, build_part(b, weights, part, at));
