@@ -4,29 +4,15 @@
  * that are marked to keep their precision.
  *
  * The rounding is written into the regions as casts, so the tile level says what is computed. */
-#include "lowering/fuse.h"
 #include "lowering/passes.h"
+#include "lowering/stored_type.h"
 #include "lowering/target.h"
-
-static void store_narrow(PassContext *pass, Value *tensor, Elem narrow)
-{
-    Op *end = kernel_result_region(tensor->op)->last;
-    Builder b = pass_builder(pass, end);
-    op_set_operand(end, 0, arith_cast(&b, op_operand(end, 0), narrow));
-    tensor->type = type_with_layout(b.ctx, type_tensor(b.ctx, narrow, value_shape(tensor)),
-                                    tensor->type->layout);
-    OpList loads = users_of(tensor, pass->scratch);
-    for (int i = 0; i < loads.count; i++) {
-        b = pass_builder(pass, loads.at[i]);
-        value_replace(op_result(loads.at[i]),
-                      arith_cast(&b, tile_load(&b, tensor, op_index(loads.at[i], "at")), ELEM_F32));
-        op_erase(loads.at[i]);
-    }
-}
 
 /* Not if an anchor that keeps its precision reads it. */
 static bool can_store_narrow(const Value *tensor)
 {
+    if (!can_store_as(tensor))
+        return false;
     FOR_USES(use, tensor)
         if (op_attr(enclosing_kernel(use->user), KEEP_PRECISION))
             return false;
@@ -36,10 +22,8 @@ static bool can_store_narrow(const Value *tensor)
 static void narrow_operand(PassContext *pass, Region *region, Elem narrow)
 {
     const Op *load = region_plain_load(region);
-    if (load && is_open_kernel(op_operand(load, 0)->op) &&
-        !op_is(op_operand(load, 0)->op, TILE_UPDATE) &&
-        has_only_open_readers(op_operand(load, 0)) && can_store_narrow(op_operand(load, 0)))
-        store_narrow(pass, op_operand(load, 0), narrow);
+    if (load && can_store_narrow(op_operand(load, 0)))
+        store_as(pass, op_operand(load, 0), narrow, arith_cast);
     Builder b = pass_builder(pass, region->last);
     op_set_operand(region->last, 0,
                    arith_cast(&b, arith_cast(&b, region_result(region), narrow), ELEM_F32));

@@ -18,11 +18,15 @@ static Value *number(Builder b, Elem elem, Scalar value)
     return constant(b, attr_splat(b.ctx, type_tensor(b.ctx, elem, (Shape){0}), value));
 }
 
-static Value *per_channel(const Quantizer *q, Builder b, const Activation *x, bool factors)
+typedef enum ChannelList { SHIFTS, FACTORS, DIVISORS } ChannelList;
+
+static Value *per_channel(const Quantizer *q, Builder b, const Activation *x, ChannelList list)
 {
     float *numbers = ARENA_NEW(q->restored.arena, float, x->channel_count);
-    for (int64_t k = 0; k < x->channel_count; k++)
-        numbers[k] = factors ? x->channels[k].factor : x->channels[k].shift;
+    for (int64_t k = 0; k < x->channel_count; k++) {
+        const Channel *c = &x->channels[k];
+        numbers[k] = list == SHIFTS ? c->shift : list == FACTORS ? c->factor : 1 / c->factor;
+    }
     Shape shape = SHAPE(dim_const(b.ctx, x->channel_count));
     for (int d = x->axis + 1; d < value_rank(x->value); d++)
         shape_append(&shape, dim_const(b.ctx, 1));
@@ -30,9 +34,20 @@ static Value *per_channel(const Quantizer *q, Builder b, const Activation *x, bo
 }
 
 /* A pair stands right after what it quantizes, so that any reader can take its result. */
-static Builder builder_after(const Quantizer *q, const Value *value)
+static Builder builder_after(const Quantizer *q, const Value *value, Loc loc)
 {
-    return builder_for_glue(q->arena, value->op ? value->op->next : value->region->first);
+    Builder b = builder_before(q->arena, value->op ? value->op->next : value->region->first);
+    b.loc = loc;
+    return b;
+}
+
+/* The pairs that a layer brings are nodes of their own, named after it. */
+static Loc pair_location(const Op *layer)
+{
+    Arena *arena = &layer->ctx->arena;
+    if (!layer->loc || loc_part(layer->loc, 0)->kind != LOC_NODE)
+        return layer->loc;
+    return loc_node(arena, arena_printf(arena, "%s/int8", loc_part(layer->loc, 0)->name));
 }
 
 static Value *add_pair(Quantizer *q, Builder *b, const Activation *x, Value *value)
@@ -45,15 +60,16 @@ static Value *add_pair(Quantizer *q, Builder *b, const Activation *x, Value *val
     return apply(b, GRAPH_DEQUANTIZELINEAR, VALUES(bytes, scale, zero), NO_ATTRS);
 }
 
-static Value *restored_input(Quantizer *q, const Activation *x, Value *value)
+static Value *restored_input(Quantizer *q, const Activation *x, const Op *layer)
 {
     if (map_get(&q->restored, x))
         return map_get(&q->restored, x);
-    Builder b = builder_after(q, value);
+    Value *value = op_operand(layer, 0);
+    Builder b = builder_after(q, value, pair_location(layer));
     if (x->is_shifted)
-        value = apply(&b, GRAPH_SUB, VALUES(value, per_channel(q, b, x, false)), NO_ATTRS);
+        value = apply(&b, GRAPH_SUB, VALUES(value, per_channel(q, b, x, SHIFTS)), NO_ATTRS);
     if (x->is_scaled)
-        value = apply(&b, GRAPH_MUL, VALUES(value, per_channel(q, b, x, true)), NO_ATTRS);
+        value = apply(&b, GRAPH_MUL, VALUES(value, per_channel(q, b, x, FACTORS)), NO_ATTRS);
     value = add_pair(q, &b, x, value);
     map_put(&q->restored, x, value);
     return value;
@@ -109,7 +125,7 @@ static Op *correct_bias(const Quantizer *q, Op *op, const Attr *correction)
 
 bool quantize_layer(Quantizer *q, const Layer *layer, Op *op)
 {
-    Value *input = restored_input(q, layer->input, op_operand(op, 0));
+    Value *input = restored_input(q, layer->input, op);
     Builder b = builder_for_glue(q->arena, op);
     Value *integers = constant(b, layer->integers), *scales = constant(b, layer->scales);
     Value *zeros = constant(
@@ -159,8 +175,9 @@ static bool ends_quantized(const Quantizer *q, const Op *op, int depth)
 
 enum { LONGEST_PASSAGE = 4 };
 
-static bool quantize_result(Quantizer *q, const Activation *y, Value *value)
+static bool quantize_result(Quantizer *q, QuantizedConv conv)
 {
+    Value *value = activated_result(conv.op);
     bool is_needed = false;
     FOR_USES(use, value) {
         if (map_get(&q->sources, use->user) || op_attr(use->user, KEEP_PRECISION) ||
@@ -170,8 +187,8 @@ static bool quantize_result(Quantizer *q, const Activation *y, Value *value)
     }
     if (!is_needed)
         return true;
-    Builder b = builder_after(q, value);
-    Value *restored = add_pair(q, &b, y, value);
+    Builder b = builder_after(q, value, pair_location(conv.op));
+    Value *restored = add_pair(q, &b, conv.result, value);
     if (!restored)
         return false;
     value_replace(value, restored);
@@ -183,7 +200,7 @@ static bool quantize_result(Quantizer *q, const Activation *y, Value *value)
 bool quantize_results(Quantizer *q)
 {
     for (int i = 0; i < q->convs.count; i++)
-        if (!quantize_result(q, q->convs.at[i].result, activated_result(q->convs.at[i].op)))
+        if (!quantize_result(q, q->convs.at[i]))
             return false;
     return true;
 }
@@ -198,21 +215,46 @@ static bool feeds_conv(const Value *restored)
 
 /* If the float tensor is then not needed, it is never stored. A transformer's residual sums stay
  * exact: their inputs have outliers, and no Conv reads them. */
-static void share_bytes(const Quantizer *q, Op *quantize)
+static bool share_bytes(const Quantizer *q, Op *quantize, const Activation *x)
 {
-    Value *source = op_operand(quantize, 0), *restored = op_result(only_user(op_result(quantize)));
+    Op *first = x->is_scaled ? op_operand(quantize, 0)->op : quantize;
+    Value *source = op_operand(first, 0), *restored = op_result(only_user(op_result(quantize)));
     bool is_image = feeds_conv(restored);
     FOR_USES(use, source) {
-        bool is_residual =
-            is_image && op_is(use->user, GRAPH_ADD) && !op_attr(use->user, KEEP_PRECISION);
-        if (use->user != quantize && map_get(&q->sources, use->user))
-            return;
-        if (!is_residual && !ends_quantized(q, use->user, LONGEST_PASSAGE))
-            return;
+        const Op *user = use->user;
+        bool is_residual = is_image && op_is(user, GRAPH_ADD) && !op_attr(user, KEEP_PRECISION);
+        bool passes =
+            !x->is_scaled && passes_bytes(user) && ends_quantized(q, user, LONGEST_PASSAGE);
+        if (user != first && !is_residual && !passes)
+            return true;
+    }
+    if (x->is_scaled && !value_has_one_use(source)) {
+        Builder b = builder_after(q, restored, quantize->loc);
+        restored = apply(&b, GRAPH_MUL, VALUES(restored, per_channel(q, b, x, DIVISORS)), NO_ATTRS);
+        if (!restored)
+            return false;
     }
     value_replace(source, restored);
     restored->name = NULL;
-    op_set_operand(quantize, 0, source);
+    op_set_operand(first, 0, source);
+    return true;
+}
+
+/* The factors are positive, and a pool keeps channels apart. */
+static bool hoist_factors(const Quantizer *q, const Op *quantize)
+{
+    Op *scaling = op_operand(quantize, 0)->op, *pool = op_operand(scaling, 0)->op;
+    if (!op_is(pool, GRAPH_MAXPOOL) || !passes_bytes(pool) || !value_has_one_use(op_result(pool)))
+        return true;
+    Builder b = builder_after(q, op_operand(pool, 0), scaling->loc);
+    Value *factors = constant(b, value_constant(op_operand(scaling, 1)));
+    Value *scaled = apply(&b, GRAPH_MUL, VALUES(op_operand(pool, 0), factors), NO_ATTRS);
+    if (!scaled)
+        return false;
+    op_set_operand(pool, 0, scaled);
+    value_replace(op_result(scaling), op_result(pool));
+    op_erase(scaling);
+    return true;
 }
 
 /* The same pair goes before the operator as after it, which changes no result. */
@@ -226,7 +268,7 @@ static bool hoist_pair(Quantizer *q, const Op *quantize, const Activation *x)
         if (!operand || value_elem(operand) != ELEM_F32 || !value_has_one_use(operand) ||
             !is_graph_op(operand->op) || op_is(operand->op, GRAPH_DEQUANTIZELINEAR))
             continue;
-        Builder b = builder_after(q, operand);
+        Builder b = builder_after(q, operand, quantize->loc);
         Value *restored = add_pair(q, &b, x, operand);
         if (!restored)
             return false;
@@ -240,10 +282,10 @@ bool spread_bytes(Quantizer *q, Op *func)
 {
     for (Op *op = func->regions[0].last; op; op = op->prev) {
         const Activation *x = map_get(&q->sources, op);
-        if (!x || x->is_scaled)
+        if (!x || (x->is_scaled && !feeds_conv(op_result(only_user(op_result(op))))))
             continue;
-        share_bytes(q, op);
-        if (!hoist_pair(q, op, x))
+        if (!share_bytes(q, op, x) || (x->is_scaled && !hoist_factors(q, op)) ||
+            !hoist_pair(q, op, x))
             return false;
     }
     return true;

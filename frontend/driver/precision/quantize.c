@@ -24,8 +24,6 @@ static bool check_layer(const Plan *plan, Layer *layer)
         leave_wide(plan, layer, "its input is not finite in the samples");
     else if (!layer->input->peak)
         leave_wide(plan, layer, "its input is only 0 in the samples");
-    else if (!integers_pay(plan, layer))
-        leave_wide(plan, layer, "int8 would not be faster");
     if (!layer->lowers)
         return true;
     double peak;
@@ -112,12 +110,52 @@ static bool quantize_weights(const Plan *plan, Layer *layer)
     return fine;
 }
 
+static bool stems_from_integers(const Map *paying, const Value *value, int steps)
+{
+    const Op *op = value->op;
+    if (!op || map_get(paying, op))
+        return op;
+    return steps && op_has_trait(op, TRAIT_POINTWISE) &&
+           stems_from_integers(paying, op_operand(op, 0), steps - 1);
+}
+
+static bool ends_in_integers(const Map *paying, const Value *value, int steps)
+{
+    FOR_USES(use, value)
+        if (!map_get(paying, use->user) &&
+            !(steps && op_has_trait(use->user, TRAIT_POINTWISE) &&
+              ends_in_integers(paying, op_result(use->user), steps - 1)))
+            return false;
+    return true;
+}
+
+/* A depthwise Conv multiplies no faster, but between int8 layers it keeps both tensors in bytes. */
+static void leave_slower_layers(const Plan *plan)
+{
+    enum { LONGEST_ACTIVATION = 3 };
+    Layer *end = plan->layers.at + plan->layers.count;
+    Map paying = {.arena = plan->arena};
+    for (const Layer *layer = plan->layers.at; layer < end; layer++)
+        if (layer->lowers && integers_pay(plan, layer))
+            map_put(&paying, layer->op, layer);
+    for (Layer *layer = plan->layers.at; layer < end; layer++) {
+        bool is_between =
+            layer->filter.depth == 1 && layer->filter.groups > 1 &&
+            stems_from_integers(&paying, op_operand(layer->op, 0), LONGEST_ACTIVATION) &&
+            ends_in_integers(&paying, op_result(layer->op), LONGEST_ACTIVATION);
+        if (!is_between && !map_get(&paying, layer->op))
+            leave_wide(plan, layer, "int8 would not be faster");
+    }
+}
+
 bool plan_integers(Plan *plan, Trial *trial)
 {
     Layer *end = plan->layers.at + plan->layers.count;
-    for (Layer *layer = plan->layers.at; layer < end; layer++) {
+    for (Layer *layer = plan->layers.at; layer < end; layer++)
         if (layer->lowers && !check_layer(plan, layer))
             return false;
+    leave_slower_layers(plan);
+    for (Layer *layer = plan->layers.at; layer < end; layer++) {
         if (layer->result && !(layer->lowers && can_quantize_result(plan, layer->result)))
             layer->result = NULL;
         if (layer->lowers)

@@ -73,6 +73,35 @@ for flags in [], ["-target=sm_80", "-fno-fallback"]:
     assert network.layers["stem"] == "int8"
     assert 0.3 < network.error() / network.errors["y"] < 3 and network.errors["y"] < 0.04
 
+# Channels of unlike sizes are scaled. Still, the pool and the residual sum read bytes, so that no
+# image is stored in float. The depthwise Conv gains nothing alone, but follows its neighbours.
+gains = np.where(np.arange(128) % 16 == 0, 50, 1).astype("f4").reshape(-1, 1, 1)
+block = Model(
+    Case(
+        """(float[1, 64, 16, 16] x) => (float[1, 64, 8, 8] y) {
+           stem = Conv(x, w0)
+           pool = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(stem)
+           wider = Conv(pool, w1)
+           depthwise = Conv<group = 128, pads = [1, 1, 1, 1]>(wider, w2)
+           narrower = Conv(depthwise, w3)
+           sum = Add(narrower, pool)
+           last = Conv(sum, w4)
+           y = Conv<group = 64, pads = [1, 1, 1, 1]>(last, w5) }""",
+        {
+            "w0": weights(128, 64, 1, 1) * gains[:, None],
+            "w1": weights(128, 128, 1, 1) / gains,
+            "w2": weights(128, 1, 3, 3),
+            "w3": weights(128, 128, 1, 1),
+            "w4": weights(64, 128, 1, 1) / gains,
+            "w5": weights(64, 1, 3, 3),
+        },
+    ),
+    lambda: noise(1, 64, 16, 16),
+)
+assert block.narrow("a.gopt", INT8, "-report").error() < 0.06
+assert block.layers["depthwise"] == "int8" and block.layers["y"] == "f32"
+assert "8[1, 128," in block.printed and "f32[1, 128," not in block.printed, block.printed
+
 # A few channels are far from 0, or far larger than the rest, and have small weights.
 size = np.where(np.arange(128) % 32 == 0, 200, 1).astype("f4")
 offset = np.roll(size - 1, 1)
