@@ -18,6 +18,8 @@ static bool is_aligned(const Value *buffer, Dim at, int bytes)
         return is_aligned(op_operand(op, 0), at, bytes) && is_aligned(op_operand(op, 1), at, bytes);
     if (!is_multiple(at, buffer, bytes))
         return false;
+    if (op_is(op, LOOP_VIEW))
+        return is_aligned(op_operand(op, 0), op_dim(op, "at"), bytes);
     if (op_is(op, GPU_SWIZZLE))
         return is_multiple(op_dim(op, "by"), buffer, bytes) &&
                is_aligned(op_operand(op, 0), op_dim(op, "at"), bytes);

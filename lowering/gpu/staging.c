@@ -40,6 +40,13 @@ static bool is_asynchronous(const Pipeline *pipeline)
     return pipeline->target->sm >= FIRST_AMPERE;
 }
 
+/* Chunks go through registers as words, so that narrower elements stay packed while they wait. */
+static Value *as_words(Builder *b, Value *place)
+{
+    return build_value(b, LOOP_VIEW, type_pointer_into(b->ctx, place->type, ELEM_U32),
+                       VALUES(place), ATTRS({"at", attr_dim(dim_const(b->ctx, 0))}));
+}
+
 /* Only the threads for which `guard` is at least 0 take part. */
 static void start_chunk(Pipeline *pipeline, Value *from, Shape conditions, Value *to, Dim guard)
 {
@@ -55,14 +62,10 @@ static void start_chunk(Pipeline *pipeline, Value *from, Shape conditions, Value
         shape_append(&conditions, guard);
     if (!conditions_simplify(&conditions))
         conditions = SHAPE(dim_const(b->ctx, -1));
-    int elements = CHUNK_BYTES / elem_size(value_elem(from));
-    /* As words, so that 16-bit elements stay packed while they wait. */
     Op *inside = if_begin(b, conditions, 1);
-    const Type *words = type_vector(b->ctx, ELEM_U32, CHUNK_BYTES / elem_size(ELEM_U32));
-    if_else(b, inside,
-            VALUES(build_value(b, ARITH_BITCAST, words,
-                               VALUES(loop_load(b, from, zero, elements, NULL)), NO_ATTRS)));
-    Value *chunk = if_end(b, inside, VALUES(arith_int(b, words, 0)));
+    Value *words = loop_load(b, as_words(b, from), zero, CHUNK_BYTES / elem_size(ELEM_U32), NULL);
+    if_else(b, inside, VALUES(words));
+    Value *chunk = if_end(b, inside, VALUES(arith_int(b, words->type, 0)));
     VEC_PUSH(pipeline->e->scratch, &pipeline->held, ((Held){chunk, to, guard}));
 }
 
@@ -116,12 +119,8 @@ static void store_held(Pipeline *pipeline)
     Builder *b = pipeline->e->b;
     for (int i = 0; i < pipeline->held.count; i++) {
         const Held *held = &pipeline->held.at[i];
-        Value *to = held->place;
         Op *taking_part = when_begin(b, SHAPE(held->guard));
-        const Type *type =
-            type_vector(b->ctx, value_elem(to), CHUNK_BYTES / elem_size(value_elem(to)));
-        Value *chunk = build_value(b, ARITH_BITCAST, type, VALUES(held->chunk), NO_ATTRS);
-        loop_store(b, chunk, to, dim_const(b->ctx, 0), NULL);
+        loop_store(b, held->chunk, as_words(b, held->place), dim_const(b->ctx, 0), NULL);
         when_end(b, taking_part);
     }
     pipeline->held.count = 0;
