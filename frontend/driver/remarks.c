@@ -9,7 +9,7 @@
 
 #include <regex.h>
 
-enum { MOST_WARNINGS = 3, REGEX_FLAGS = REG_EXTENDED | REG_NOSUB };
+enum { MOST_WARNINGS = 3, FEW_RULES = 32, REGEX_FLAGS = REG_EXTENDED | REG_NOSUB };
 
 static const char *const flag_names[] = {[REMARK_DONE] = "Rpass", [REMARK_MISSED] = "Rpass-missed"};
 
@@ -149,7 +149,7 @@ static void follow_idle_rules(Remarks *r, unsigned running, unsigned over)
             continue;
         const Rule *rule = r->book->rules.at[i];
         bool is_told = room-- > 0 || is_selected(r, REMARK_MISSED, rule->name);
-        if (is_told && running >> rule->set & 1)
+        if ((is_told || r->book->loaded_count <= FEW_RULES) && running >> rule->set & 1)
             seek_nearest_miss(&rewriter, rule, r->module, r->arena, &r->misses[i]);
         if (!(over >> rule->set & 1))
             continue;

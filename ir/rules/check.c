@@ -3,6 +3,7 @@
  * first time is mutated, so the work grows with the alternatives and not with their product. */
 #include "ir/rules/check.h"
 
+#include "ir/rules/explain.h"
 #include "ir/rules/index.h"
 #include "ir/rules/mutate.h"
 #include "ir/rules/rewrite.h"
@@ -38,6 +39,7 @@ typedef struct Checker {
     Alternatives mutated[2]; /* of the sampler: in cases that were declined, and in the others */
     int case_count, fired_count, mutant_count, fired_mutant_count;
     const char *last_failure;
+    Miss nearest; /* among the cases, while none has fired */
 
     /* The smallest case that has failed. */
     Case failed;
@@ -249,16 +251,26 @@ static bool makes_new_choice(Checker *c, const Sampler *sampler, bool fired)
     return is_new;
 }
 
-static void check_mutants(Checker *c, const Case *original, Place line)
+/* Another attribute may be held back only by the sizes, so such a mutant is mutated in turn.
+ * `history` says how `original` came about, if it is one. */
+static void check_mutants(Checker *c, const Case *original, Place line, const char *history)
 {
     Arena scratch = {0};
-    Mutations mutations = mutations_of(original, c->rule->fidelity != FIDELITY_APPROX, &scratch);
+    Mutations mutations =
+        history ? equalizations_of(original, &scratch)
+                : mutations_of(original, c->rule->fidelity != FIDELITY_APPROX, &scratch);
     for (int i = 0; i < mutations.count && c->verdict.outcome != OUTCOME_WRONG; i++) {
+        const Mutation *mutation = &mutations.at[i];
+        const char *story =
+            history ? arena_printf(&scratch, "%s and %s", history, mutation->description)
+                    : mutation->description;
         Verdict verdict;
-        Case mutant = judge_mutant(c, original, &mutations.at[i], &verdict);
+        Case mutant = judge_mutant(c, original, mutation, &verdict);
         c->mutant_count += mutant.module != NULL;
         c->fired_mutant_count += verdict.outcome >= OUTCOME_RIGHT;
-        keep_if_failed(c, &mutant, verdict, line, mutations.at[i].description);
+        if (mutation->op && verdict.outcome == OUTCOME_DECLINED && verdict.detail)
+            check_mutants(c, &mutant, line, story);
+        keep_if_failed(c, &mutant, verdict, line, story);
         case_destroy(&mutant);
     }
     arena_release(&scratch);
@@ -296,12 +308,15 @@ static bool check_case(Checker *c, Sampler *sampler)
     if (verdict.outcome == OUTCOME_DECLINED && verdict.detail)
         c->last_failure = verdict.detail;
     bool is_right = verdict.outcome == OUTCOME_RIGHT;
+    Rewriter rewriter = {.fold = c->evaluator.fold};
+    if (built.module && !c->fired_count && verdict.outcome == OUTCOME_DECLINED && !verdict.detail)
+        seek_nearest_miss(&rewriter, c->rule, built.module, &c->arena, &c->nearest);
     c->fired_count += verdict.outcome != OUTCOME_DECLINED;
     for (int i = 0; verdict.outcome != OUTCOME_DECLINED && i < verdict.taken.count; i++)
         add_alternative(c, &c->fired, verdict.taken.at[i]);
     if (built.module && (is_right || verdict.outcome == OUTCOME_DECLINED) && !c->failed.module &&
         makes_new_choice(c, sampler, is_right))
-        check_mutants(c, &built, line);
+        check_mutants(c, &built, line, NULL);
     keep_if_failed(c, &built, verdict, line, NULL);
     case_destroy(&built);
     if (sampler->missing)
@@ -346,6 +361,9 @@ static bool check_lines(Checker *c, Module *counterexamples)
         case_write(&c->failed, c->rule->name, counterexamples);
         return report_failure(c);
     }
+    if (!c->fired_count && !c->last_failure && c->nearest.rule)
+        return rule_error(c, c->rule->place, "it never fires on its own cases; it came nearest %s",
+                          c->nearest.text);
     if (!c->fired_count)
         return rule_error(c, c->rule->place, "it never fires: %s",
                           c->last_failure ? c->last_failure

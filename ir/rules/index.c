@@ -131,13 +131,14 @@ static void demand_by_guard(Walk w, Node *node, const Expr *variable, const Expr
         demand(w, child(w.index, node, STEP_SIZE, value));
 }
 
-/* Of a string, an integer or a list of those. Integers are hashed as the floats that they equal. */
+/* Of a string, an integer or a list of those. Integers are hashed as the floats that they equal.
+ * A negative one may be an axis, which is stored as another number. */
 static void demand_attribute(Walk w, Node *node, const Expr *argument)
 {
     const Expr *value = argument->at, *items = value->kind == EXPR_LIST ? value->at : value;
     uint64_t hash = hash_string(0, argument->name);
     for (int i = 0; i < (value->kind == EXPR_LIST ? value->count : 1); i++) {
-        if (items[i].kind != EXPR_INT && items[i].kind != EXPR_STRING)
+        if ((items[i].kind != EXPR_INT || items[i].number.i < 0) && items[i].kind != EXPR_STRING)
             return;
         hash = items[i].kind == EXPR_STRING
                    ? hash_string(hash, items[i].name)

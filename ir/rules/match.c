@@ -178,9 +178,21 @@ static bool is_about(Matcher *m, const Expr *pattern, Subject subject)
     return fabs(datum_number(found) / center - 1) <= tolerance(elem) || datum_equal(found, wanted);
 }
 
+/* Inference has made an operation's axes count from the front, and a rule need not. */
+static const Attr *as_inferred(const Op *op, const char *name, const Attr *value)
+{
+    const AttrDef *def = name ? op_def_attr(op->def, name) : NULL;
+    if (!def || (def->form != FORM_AXIS && def->form != FORM_AXES) || !value ||
+        value->kind != ATTR_INT || value->number.i >= 0 || !op_operand(op, 0))
+        return value;
+    return attr_int(op->ctx, value->number.i + value_rank(op_operand(op, 0)));
+}
+
 static bool is_equal(Matcher *m, const Expr *expr, Subject subject)
 {
     Datum found = subject_as_attribute(m, subject), wanted = interpret(&m->guards, expr);
+    if (wanted.kind == DATUM_ATTR)
+        wanted.attr = as_inferred(subject.user, subject.attribute, wanted.attr);
     /* A float attribute has been rounded to 32 bits. */
     if (datum_is(subject.datum, ATTR_FLOAT) && datum_is(wanted, ATTR_FLOAT) &&
         found.attr->number.f == scalar_cast(ELEM_F64, wanted.attr->number, ELEM_F32).f)
@@ -218,7 +230,7 @@ static const char *unexpected_attr(const Expr *call, const Op *op)
     for (int i = 0; i < op->def->attr_count; i++) {
         const AttrDef *attr = &op->def->attrs[i];
         if (!call_mentions(call, EXPR_ATTRIBUTE, attr->name) &&
-            op_attr(op, attr->name) != attr_def_default(op->ctx, attr))
+            op_attr(op, attr->name) != as_inferred(op, attr->name, attr_def_default(op->ctx, attr)))
             return attr->name;
     }
     return NULL;

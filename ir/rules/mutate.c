@@ -183,7 +183,6 @@ static void resize(Mutator *m, Mutation *mutation, int64_t from, int64_t to)
     }
 }
 
-/* Equal sizes let a rule through that only the type of its replacement had held back. */
 static void vary_sizes(Mutator *m)
 {
     SizeList sizes = sizes_of(m);
@@ -195,7 +194,13 @@ static void vary_sizes(Mutator *m)
         both->symbolic_size = size;
         resize(m, both, size, 1);
     }
-    for (int i = 0; i < sizes.count && i < 2 && sizes.count > 1; i++) {
+}
+
+/* Equal sizes let a rule through that only the type of its replacement had held back. */
+static void equalize(Mutator *m)
+{
+    SizeList sizes = sizes_of(m);
+    for (int i = 0; i < 2 && sizes.count > 1; i++) {
         int64_t size = sizes.at[sizes.count - 1 - i];
         resize(m, add(m, "with %" PRId64 " for every size", size), 0, size);
     }
@@ -409,12 +414,20 @@ Mutations mutations_of(const Case *c, bool any_numbers, Arena *arena)
             vary_scalar(&m, m.data.at[i]);
     }
     vary_sizes(&m);
+    equalize(&m);
     for (int turn = 0; turn < 3; turn++)
         change_floats(&m, add(&m, "with other numbers"), jitter, 100 * turn);
     for (int i = 0; any_numbers && i < c->body->arg_count; i++)
         vary_input(&m, &c->body->args[i], c->finite >> i & 1);
     vary_types(&m);
     add(&m, "with a second user of each value")->returns_all = true;
+    return m.list;
+}
+
+Mutations equalizations_of(const Case *c, Arena *arena)
+{
+    Mutator m = mutator_start(c, arena);
+    equalize(&m);
     return m.list;
 }
 

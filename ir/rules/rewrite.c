@@ -99,11 +99,14 @@ static void remark_rewrite(const Matcher *m, const Proposal *proposal)
     for (int i = m->ops.count - 1; i >= 0; i--)
         if (matcher_first_met(m, i))
             text_printf(&nodes, "%s%s", nodes.length ? ", " : "", op_place(m->ops.at[i]));
-    const Value *new = proposal->replacement;
-    bool is_built = new->op &&new->op->parent == proposal->aside && !value_constant(new);
+    text_add(&nodes, " by ");
+    int built = 0;
+    FOR_OPS(op, proposal->aside)
+        if (*op->def->dialect)
+            text_printf(&nodes, "%s%s", built++ ? ", " : "", op->def->name);
     remark_at(proposal->root->ctx, REMARK_DONE, proposal->rule->name, matcher_location(m),
-              "%s replaced %s by %s", proposal->rule->name, text_string(&nodes),
-              is_built ? new->op->def->name : value_place(new));
+              "%s replaced %s%s", proposal->rule->name, text_string(&nodes),
+              built ? "" : value_place(proposal->replacement));
     text_release(&nodes);
 }
 

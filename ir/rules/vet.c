@@ -50,14 +50,6 @@ static bool vet_guard(const Vetting *v, const Expr *guard)
     return true;
 }
 
-static bool is_negative(const Expr *literal)
-{
-    for (int i = 0; literal->kind == EXPR_LIST && i < literal->count; i++)
-        if (is_negative(&literal->at[i]))
-            return true;
-    return literal->kind == EXPR_INT && literal->number.i < 0;
-}
-
 static bool vet_attribute(const Vetting *v, const AttrDef *def, const Expr *value)
 {
     AttrForm form = def->form;
@@ -71,8 +63,6 @@ static bool vet_attribute(const Vetting *v, const AttrDef *def, const Expr *valu
                      is_list               ? "a list"
                      : form == FORM_STRING ? "a string"
                                            : "neither a list nor a string");
-    if ((form == FORM_AXIS || form == FORM_AXES) && is_negative(value))
-        return never(v, value, "rules see axes counted from the front, such as rank(x) - 1");
     return true;
 }
 

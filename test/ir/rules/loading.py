@@ -30,7 +30,6 @@ MISTAKES = {
     "set ^rais; " + rule("-x"): "did you mean 'raise'?",
     rule("^Cast(x)"): f"Cast always has `to`, which is neither named here nor taken by `.._`, {NEVER}",
     rule("-x", "^Cast(x)"): f"which is not given here, {NEVER}",
-    rule("Softmax(x, axis = -^1)"): f"counted from the front, such as rank(x) - 1, {NEVER}",
     rule("Transpose(x, perm = ^1)"): f"`perm` is a list, {NEVER}",
     rule("-const(^Abs(x))"): f"never a constant, {NEVER}",
     rule("-x", more="if ^false;"): f"always false, {NEVER}",
