@@ -6,6 +6,7 @@ with `console`, each line after `$ ` is a command for bash, run in FOLDER. It mu
 where `...` stands for any text.
 """
 
+import os
 import re
 import shutil
 import subprocess
@@ -55,6 +56,8 @@ def run_page(page, folder):
 
 
 if __name__ == "__main__":
+    # So that `python` has the packages of the tests.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     folder = Path(sys.argv[2])
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)

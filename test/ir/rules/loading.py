@@ -28,7 +28,9 @@ MISTAKES = {
     rule("^If(x)"): "If has regions",
     rule("-x").replace("exact", "^exakt"): "did you mean 'exact'?",
     "set ^rais; " + rule("-x"): "did you mean 'raise'?",
-    rule("^Cast(x)"): f"Cast always has `to`, which is neither named here nor taken by `.._`, {NEVER}",
+    rule(
+        "^Cast(x)"
+    ): f"Cast always has `to`, which is neither named here nor taken by `.._`, {NEVER}",
     rule("-x", "^Cast(x)"): f"which is not given here, {NEVER}",
     rule("Transpose(x, perm = ^1)"): f"`perm` is a list, {NEVER}",
     rule("-const(^Abs(x))"): f"never a constant, {NEVER}",

@@ -22,22 +22,53 @@ SECOND_OUTPUT = ("4] y)", "4] y, float[1, 2, 8, 8] other)")
 
 # What is replaced, in pairs, and then the remark.
 SPOILED_ATTENTION = [
-    (*SECOND_OUTPUT, "y = ", "other = Neg(softmax) y = ", "/softmax: its result has a second user, /other"),
+    (
+        *SECOND_OUTPUT,
+        "y = ",
+        "other = Neg(softmax) y = ",
+        "/softmax: its result has a second user, /other",
+    ),
     ("4] y)", "4] y, float[1, 2, 8, 8] softmax)", "/softmax: its result is also an output"),
     (*SECOND_OUTPUT, "y = ", "other = Neg(qk) y = ", "/qk: its result has a second user, /other"),
-    ("axis = -1", "axis = 2", "/y: the condition `n == rank(q) - 1` (attention.rules:LINE) is false, where n is 2 (`axis` of /softmax), rank(q) is 4"),
-    ("y = MatMul(softmax", "cap = Tanh(softmax) y = MatMul(cap", "/cap: this Tanh stands between Softmax and MatMul"),
+    (
+        "axis = -1",
+        "axis = 2",
+        "/y: the condition `n == rank(q) - 1` (attention.rules:LINE) is false, where n is 2 (`axis` of /softmax), rank(q) is 4",
+    ),
+    (
+        "y = MatMul(softmax",
+        "cap = Tanh(softmax) y = MatMul(cap",
+        "/cap: this Tanh stands between Softmax and MatMul",
+    ),
     ("Softmax<", "LogSoftmax<", "/softmax: it is LogSoftmax, not Softmax"),
-    ("Div(qk, root)", "Div(qk, m)", "/scaled: its operand from the input 'm' is not a constant, but must be one number"),
-    ("float", "double", "value_double = 2.0", "value = double {2.0}", "/y: the condition `elem(q) != f64` (attention.rules:LINE) is false, where elem(q) is f64"),
+    (
+        "Div(qk, root)",
+        "Div(qk, m)",
+        "/scaled: its operand from the input 'm' is not a constant, but must be one number",
+    ),
+    (
+        "float",
+        "double",
+        "value_double = 2.0",
+        "value = double {2.0}",
+        "/y: the condition `elem(q) != f64` (attention.rules:LINE) is false, where elem(q) is f64",
+    ),
 ]
 SPOILED_GELU = [
     ("1.4142135", "1.5", "/div: its constant is 1.5, not ~sqrt(2)"),
     ("= 0.5", "= 0.25", "/y: its constant is 0.25, not 0.5"),
     ("= 1.0", "= 2.0", "/add: its constant is 2, not 1"),
     ("Erf(", "Atan(", "/erf: it is Atan, not Erf"),
-    ("Div(x", "Div(z", "/div: its operand from the input 'z' is not the input 'x', which is `x` elsewhere in the pattern"),
-    ("add = Add(erf", "relu = Relu(erf) add = Add(relu", "/relu: this Relu stands between Erf and Add"),
+    (
+        "Div(x",
+        "Div(z",
+        "/div: its operand from the input 'z' is not the input 'x', which is `x` elsewhere in the pattern",
+    ),
+    (
+        "add = Add(erf",
+        "relu = Relu(erf) add = Add(relu",
+        "/relu: this Relu stands between Erf and Add",
+    ),
 ]
 SOURCE = Path(sys.argv[1] + ".onnx")
 

@@ -64,7 +64,11 @@ assert graph.count("graph.Snake(") == 1, "the one on a constant is folded"
 assert "graph.Linear(" not in graph and "graph.Transpose(" not in graph, graph
 assert "rule squared_difference: 1" in graph and "rule linear_takes_bias: 1" in graph, graph
 assert "warning" not in graph, graph
-assert "Snake" in next(line for line in gopt(source, RULES, "-report", "-o", WORK / "a.gopt").splitlines() if "MatMul +" in line)
+assert "Snake" in next(
+    line
+    for line in gopt(source, RULES, "-report", "-o", WORK / "a.gopt").splitlines()
+    if "MatMul +" in line
+)
 
 simplify(source, written, RULES)
 assert custom_nodes(written) == ["Linear", "Linear", "Relu", "Snake"], custom_nodes(written)
