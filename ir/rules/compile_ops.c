@@ -330,6 +330,23 @@ static const char *unmet_need(const OpSyntax *syntax, const OpDef *def)
     return NULL;
 }
 
+/* Passes merge and fold a loaded operator as if it were pure. */
+static bool refuse_state(const SourceFile *file, const OpTable *table, const OpDef *def)
+{
+    const OpTable *others = file->extends;
+    for (const OpDef *other = others->ops; other < others->ops + others->count; other++) {
+        if (!(other->traits & (TRAIT_STATEFUL | TRAIT_EFFECT)))
+            continue;
+        bool *entered = ARENA_NEW(file->arena, bool, table->count);
+        const Expr *call = find_call(table, def->body->expr, other->code, entered);
+        if (call)
+            return source_error(file, call->place,
+                                "%s may give another result each time, so it cannot define %s",
+                                other->name, def->name);
+    }
+    return true;
+}
+
 /* gopt has no schema for such an operator, so `since` says only that it is ONNX's. */
 const OpTable *compile_added_ops(SourceFile *file)
 {
@@ -349,7 +366,8 @@ const OpTable *compile_added_ops(SourceFile *file)
         const char *need = unmet_need(&file->ops.at[i], def);
         if (need)
             source_error(file, place, "%s needs %s", def->name, need);
-        if (need || !refuse_namesake(file, place, def, table->ops, i) ||
+        if (need || !refuse_state(file, table, def) ||
+            !refuse_namesake(file, place, def, table->ops, i) ||
             !refuse_namesake(file, place, def, file->extends->ops, file->extends->count))
             return NULL;
     }

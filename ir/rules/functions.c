@@ -410,6 +410,13 @@ int function_find(const char *name, int parameter_count)
     return -1;
 }
 
+bool function_reads_only_type(int number)
+{
+    const Function *f = number < 0 ? NULL : &functions[number];
+    return f && (f->call == elem || f->call == is_float || f->call == bits ||
+                 f->call == wide_float || f->call == almost_one);
+}
+
 void function_offer_names(NearestName *nearest)
 {
     for (int i = 0; i < COUNT_OF(functions); i++)

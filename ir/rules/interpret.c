@@ -143,6 +143,8 @@ static Datum call_function(Interpreter *in, const Expr *call)
     Data data = arguments.positional;
     const OpDef *def =
         in->scalar_type || in->lifted ? registry_find(in->ctx, "arith", call->name) : NULL;
+    if (in->lifted && !def && holds_a_value(data) && !function_reads_only_type(call->id))
+        return interpret_fail(in, "%s of a tensor is not that of its element", call->name);
     if (call->id >= 0 && !(def && holds_a_value(data)))
         return function_call(in, call->id, data.at);
     if (!def)

@@ -139,6 +139,8 @@ typedef struct Function {
 
 /* A function's number, or -1 if there is none with that name and so many parameters. */
 int function_find(const char *name, int parameter_count);
+/* Whether all that it asks of a value is its element type. */
+bool function_reads_only_type(int number);
 void function_offer_names(NearestName *nearest);
 Datum function_call(Interpreter *in, int number, const Datum *arguments);
 /* Whether broadcasting `from` with `to` provably gives `to`. */

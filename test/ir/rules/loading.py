@@ -47,6 +47,7 @@ MISTAKES = {
     "op ^A(x?) -> (y) [pointwise] = 1;": "needs a first operand",
     "op ^A() {a: axis} -> (y) = 1;": "for its axes to refer to",
     "op A(x) -> (y) [pointwise] = ^tahn(x);": "did you mean 'tanh'?",
+    "op A(x) -> (y) = x + ^RandomNormalLike(x);": "may give another result each time",
     "op A(x) -> (y) = ^A(x);": "A is defined in terms of itself",
     '\t\trule r exact { match Gelu(x, approximate = "é") ^=> x; }': "unexpected '=>'",
 }

@@ -78,4 +78,9 @@ simplify(source, written, RULES, "-avoid-ops=Snake,Linear,Relu")
 assert not custom_nodes(written)
 feed = CASE.feeds(model, {"N": 3})
 assert_close(reference(onnx.load(written), feed), CASE.answers(feed), 2e-5)
+
+# An element's rank is 0, so this body would mean something else on tensors.
+(WORK / "rank.rules").write_text("op A(x) -> (y) [pointwise] = x + rank(x);")
+(WORK / "rank.gir").write_text("func @main(%x: f32[3]) {\n%y = graph.A(%x)\nreturn %y\n}")
+assert "cannot be expanded" in gopt(WORK / "rank.gir", f"-rules={WORK}/rank.rules", "-o", written)
 assert "did you mean 'Snake'" in gopt(source, RULES, "-avoid-ops=Snak", "-o", written)
