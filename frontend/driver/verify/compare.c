@@ -4,10 +4,12 @@
  * norm of the error means anything. */
 #include "frontend/driver/verify/compare.h"
 
-#include "dialects/loop/arith.h"
+#include "dialects/tile/tile.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+enum { MOST_STEPS = 6 };
 
 static const double float_rtol = 5e-4, float_atol = 1e-7;
 static const double half_error = 2e-2, bfloat_error = 6e-2, quantized_error = 0.15;
@@ -19,6 +21,19 @@ static Tolerance loosen(Tolerance tolerance, double error)
     return suffices ? tolerance : (Tolerance){MEASURE_NORM, error, float_atol};
 }
 
+/* Whether it is a float, or an integer that a few steps have made of one. */
+static bool stems_from_float(const Value *value, int steps)
+{
+    if (elem_is_float(value_elem(value)))
+        return true;
+    const Op *op = value->op;
+    bool goes_on = steps && op && value_elem(value) != ELEM_BOOL && !op_is(op, TILE_LOAD);
+    for (int i = 0; goes_on && i < op->operand_count; i++)
+        if (stems_from_float(op_operand(op, i), steps - 1))
+            return true;
+    return false;
+}
+
 /* The error to expect of a model that rounds as `op` does, or 0. */
 static double error_of_rounding(const Op *op)
 {
@@ -28,7 +43,7 @@ static double error_of_rounding(const Op *op)
     if (elem == ELEM_F16 || elem == ELEM_BF16)
         return elem == ELEM_F16 ? half_error : bfloat_error;
     bool quantizes = op_is(op, ARITH_CAST) && elem != ELEM_BOOL && elem_bits(elem) <= 8 &&
-                     elem_is_float(value_elem(op_operand(op, 0)));
+                     stems_from_float(op_operand(op, 0), MOST_STEPS);
     return quantizes ? quantized_error : 0;
 }
 

@@ -100,6 +100,12 @@ QUANTIZED = """(float[64, 64] x) => (float[] y) { t = MatMul(x, w) s = Mul(t, k)
     d = DequantizeLinear(q, step, zero) n = Neg(d) y = Relu(n) }"""
 quantized = model(QUANTIZED, w=(64, 64), k=np.float32(1.1), step=np.float32(0.1), zero=np.int8(0))
 gopt(quantized, "-verify", RULES, status=1, says=["the rule relu_of_neg"])
+grid = model(
+    "(float[3] x) => (float[] y) { q = QuantizeLinear(x, step) y = DequantizeLinear(q, step) }",
+    step=np.float32(1),
+)
+gopt(grid, sample("step", [[10, 20, 30]], [[10, 21, 30]]))
+gopt(grid, "-O0", sample("leap", [[10, 20, 30]], [[10, 30, 30]]), status=1)
 dense = model("(float[4, 64] x) => (float[] y) { y = MatMul(x, w) }", w=(64, 64))
 gopt(dense, "-verify", "-weights=int4:32", says=["verified without", "the narrowed model"])
 gopt(dense, "-verify", "-weights=int4:32", "-rtol=1e-3", status=1, says=["too tight"])
