@@ -117,6 +117,10 @@ static bool choose_passes(const Compilation *c, PassList *passes)
         return diag_error(&c->ctx->diag, c->module->op->loc,
                           "this module is at the %s level, which comes after the %s level",
                           level_name(first), level_name(last));
+    if (first != LEVEL_GRAPH && c->options->pass.weights.elem)
+        return diag_error(&c->ctx->diag, c->module->op->loc,
+                          "-weights works on a graph, but this module is at the %s level",
+                          level_name(first));
     if (c->options->has_passes)
         *passes = passes_on_request(c);
     else if (c->options->product == PRODUCT_ONNX)

@@ -132,6 +132,9 @@ case.opset, case.tolerance = 21, 2e-3
 _, (got,), (wanted,) = narrow(case, "-weights=int4")
 assert 0.04 < error(got, wanted) < 0.12
 
+gopt("in.onnx", "-emit=tile", "-o", "tile.gir")
+assert "-weights works on a graph" in gopt("tile.gir", "-weights=int8", status=1).stderr
+
 for wrong in ("int3", "int4:", "int4:24", "int4:512", "int8:32"):
     said = gopt("in.onnx", f"-weights={wrong}", status=2).stderr
     assert f"found '{wrong}', but expected f16, bf16, int8, int4, or int4:BLOCK" in said, said
