@@ -67,6 +67,11 @@ Value *team_reduce(Builder *b, const Team *team, ReduceKind kind, Value *x)
         warps);
 }
 
+Dim reduce_length(const Op *reduce)
+{
+    return shape_count(reduce->ctx, region_extents(&reduce->regions[0]));
+}
+
 Elem sums_elem(const Op *anchor)
 {
     return value_elem(region_result(&anchor->regions[0]));

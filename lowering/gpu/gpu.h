@@ -49,6 +49,8 @@ typedef struct Turns {
 Turns turns_begin(Builder *b, const Team *team, Dim count, int lanes, Value **carried);
 void turns_end(Builder *b, const Turns *turns, Value **carried);
 
+/* How many elements a tile.reduce combines. */
+Dim reduce_length(const Op *reduce);
 /* Of an anchor: the type of its sums. */
 Elem sums_elem(const Op *anchor);
 

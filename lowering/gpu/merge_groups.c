@@ -1,7 +1,7 @@
 /* The zeros are written into the weights' region, which is then packed or stored like any other. */
 #include "lowering/gpu/merge_groups.h"
-#include "lowering/emit/operands.h"
 
+#include "lowering/emit/operands.h"
 #include "lowering/emit/product_view.h"
 #include "lowering/gpu/warp_tile.h"
 

@@ -65,11 +65,6 @@ const ScheduleKind gpu_elements = {
     .takes = takes, .choose = choose_elements,   .lower = lower_elements,
 };
 
-static Dim reduce_length(const Op *reduce)
-{
-    return shape_count(reduce->ctx, region_extents(&reduce->regions[0]));
-}
-
 /* Of those that lie directly in the body, which all threads reach. NULL if there is none. */
 static const Op *longest_reduce(const Op *generate)
 {

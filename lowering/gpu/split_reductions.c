@@ -2,6 +2,7 @@
  * tensor, would leave it nearly idle. This cuts them into parts that a kernel of their own reduces.
  * If the result then serves a row of elements, the parts are combined by a further kernel, and the
  * row is free to spread over many blocks too. */
+#include "ir/remark.h"
 #include "ir/steps.h"
 #include "lowering/emit/loop_groups.h"
 #include "lowering/fuse.h"
@@ -17,11 +18,6 @@ typedef struct Split {
     Index rows; /* the generate's indices that its reductions vary with */
     Dim count;  /* of rows, but 0 if they are empty: then nothing may be read for them */
 } Split;
-
-static Dim length_of(const Op *reduce)
-{
-    return shape_count(reduce->ctx, region_extents(&reduce->regions[0]));
-}
 
 /* The reduction's indices, as its first load runs through them from the outside in. */
 static Index in_memory_order(const Op *reduce)
@@ -55,7 +51,7 @@ static Value *reduce_parts(const Split *s, const Op *reduce)
     Builder b = pass_builder(s->pass, s->generate);
     const Region *own = &s->generate->regions[0], *body = &reduce->regions[0];
     Space parts =
-        generate_begin(&b, SHAPE(s->count, dim_ceil_divc(length_of(reduce), PART_LENGTH)));
+        generate_begin(&b, SHAPE(s->count, dim_ceil_divc(reduce_length(reduce), PART_LENGTH)));
     Map mapping = {.arena = s->pass->scratch};
     map_indices(&mapping, own, index_new(b.ctx, own->indices.rank));
     group_bind(&mapping, s->rows, parts.index.at[0]);
@@ -65,7 +61,7 @@ static Value *reduce_parts(const Split *s, const Op *reduce)
     Space part = reduce_begin(&b, kind, SHAPE(dim_const(b.ctx, PART_LENGTH)));
     Dim position = dim_add(dim_mulc(parts.index.at[1], PART_LENGTH), part.index.at[0]);
     group_bind(&mapping, in_memory_order(reduce), position);
-    Op *inside = choice_begin(&b, SHAPE(is_below(position, length_of(reduce))));
+    Op *inside = choice_begin(&b, SHAPE(is_below(position, reduce_length(reduce))));
     clone_before(&b, body->last, &mapping);
     choice_else(&b, inside, value_mapped(&mapping, region_result(body)));
     const Type *type = op_result(reduce)->type;
@@ -77,6 +73,9 @@ static Value *reduce_parts(const Split *s, const Op *reduce)
 
 static void split(const Split *s, Op *reduce)
 {
+    REMARK(REMARK_DONE, "split-reductions", s->generate,
+           "cut a reduction of %s elements into parts of %d", dim_string(reduce_length(reduce)),
+           PART_LENGTH);
     Value *parts = reduce_parts(s, reduce);
     Builder b = pass_builder(s->pass, s->generate);
     Space totals = generate_begin(&b, SHAPE(s->count));
@@ -116,7 +115,7 @@ static void split_in(PassContext *pass, Op *generate)
     s.count = dim_mul(rows, dim_minc(row, 1));
     OpList long_ones = {0};
     FOR_OPS(op, &generate->regions[0])
-        if (op_is(op, TILE_REDUCE) && dim_estimate(length_of(op)) >= SHORTEST_SPLIT &&
+        if (op_is(op, TILE_REDUCE) && dim_estimate(reduce_length(op)) >= SHORTEST_SPLIT &&
             reduce_vector_axis(op) >= 0)
             VEC_PUSH(pass->scratch, &long_ones, op);
     if (!long_ones.count || dim_estimate(rows) >= ENOUGH_BLOCKS / 2 ||
