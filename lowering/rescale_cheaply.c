@@ -9,8 +9,25 @@
 
 #include <math.h>
 
+/* An i32 that is cut to a byte and widened again stays in its lanes. */
+static Value *keep_low_byte(Builder *b, const Op *widening)
+{
+    enum { HIGH_BITS = 24 };
+    const Value *byte = op_operand(widening, 0);
+    if (!elem_in(value_elem(byte), ELEMS_BYTE) || !op_is(byte->op, ARITH_CAST) ||
+        value_elem(op_operand(byte->op, 0)) != ELEM_I32)
+        return NULL;
+    Value *x = op_operand(byte->op, 0);
+    if (value_elem(byte) == ELEM_U8)
+        return arith_binary(b, ARITH_AND, x, arith_int(b, x->type, UINT8_MAX));
+    Value *shift = arith_int(b, x->type, HIGH_BITS);
+    return arith_binary(b, ARITH_SHR, arith_binary(b, ARITH_SHL, x, shift), shift);
+}
+
 static Value *cheaper(Builder *b, const Op *op)
 {
+    if (op_is(op, ARITH_CAST) && value_elem(op_result(op)) == ELEM_I32)
+        return keep_low_byte(b, op);
     if (!op->result_count || value_elem(op_result(op)) != ELEM_F32)
         return NULL;
     Scalar divisor;

@@ -94,6 +94,16 @@ Elem target_byte(const Target *target)
     return target->arch == ARCH_X86_64 ? ELEM_U8 : ELEM_I8;
 }
 
+double byte_rate(const Target *target)
+{
+    return target->has_dot ? 3.5 : target->arch == ARCH_X86_64 ? 2.2 : 1.6;
+}
+
+double word_rate(const Target *target)
+{
+    return target->arch == ARCH_X86_64 ? 1.7 : 1;
+}
+
 const Target *module_target(const Module *module)
 {
     const char *name = op_attr(module->op, "target") ? op_string(module->op, "target") : "native";

@@ -33,6 +33,9 @@ const Target *target_find(const char *name);
 bool target_widens_f16(const Target *target);
 /* The type of input that a CPU multiplies by i8: u8 or i8. */
 Elem target_byte(const Target *target);
+/* How many times faster than f32 a CPU multiplies bytes by constants, and i16 by i16. */
+double byte_rate(const Target *target);
+double word_rate(const Target *target);
 /* The module's `target`, or the native one if it has none; NULL after a diagnostic. */
 const Target *module_target(const Module *module);
 /* The CPU that runs the module: its target, unless that is a GPU; then its `host`, or the baseline

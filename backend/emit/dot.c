@@ -56,7 +56,7 @@ static LLVMValueRef emit_for_x86(Emitter *e, const Op *op)
         {"sse2.pmadd.wd", "avx2.pmadd.wd", "avx512.pmaddw.d.512"},
     };
     LLVMValueRef x = emitted_operand(e, op, 0), w = emitted_operand(e, op, 1);
-    int row = op_is(op, LOOP_DOT) ? 0 : op_is(op, LOOP_PAIR_PRODUCTS) ? 1 : 2;
+    int row = op_is(op, LOOP_DOT) ? 0 : value_elem(op_result(op)) == ELEM_I16 ? 1 : 2;
     char name[64];
     snprintf(name, sizeof name, "llvm.x86.%s", names[row][e->target->vector_bytes / 32]);
     LLVMValueRef function = llvm_intrinsic(e, name, NULL, 0);

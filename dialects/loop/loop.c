@@ -98,6 +98,13 @@ Value *loop_view(Builder *b, Value *buffer, Dim at)
                        VALUES(buffer), ATTRS({"at", attr_dim(at)}));
 }
 
+Value *loop_view_as(Builder *b, Value *buffer, Dim at, Elem elem)
+{
+    return build_value(b, LOOP_VIEW, type_pointer_into(b->ctx, buffer->type, elem),
+                       VALUES(loop_view(b, buffer, at)),
+                       ATTRS({"at", attr_dim(dim_const(b->ctx, 0))}));
+}
+
 Value *loop_pick(Builder *b, Shape conditions, Value *x, Value *y)
 {
     if (!conditions_simplify(&conditions))
@@ -161,7 +168,8 @@ Value *loop_dot(Builder *b, Value *x, Value *w, Value *sums)
 
 Value *loop_pair_products(Builder *b, Value *x, Value *w)
 {
-    return build_value(b, LOOP_PAIR_PRODUCTS, type_vector(b->ctx, ELEM_I16, x->type->lanes / 2),
+    Elem sums = value_elem(x) == ELEM_I16 ? ELEM_I32 : ELEM_I16;
+    return build_value(b, LOOP_PAIR_PRODUCTS, type_vector(b->ctx, sums, x->type->lanes / 2),
                        VALUES(x, w), NO_ATTRS);
 }
 

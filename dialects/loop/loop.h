@@ -32,6 +32,8 @@ bool conditions_simplify(Shape *conditions);
 Value *loop_alloc(Builder *b, Elem elem, Dim count, Memory memory);
 Value *loop_stack(Builder *b, Elem elem, int64_t count);
 Value *loop_view(Builder *b, Value *buffer, Dim at);
+/* The same place, with elements of another type. */
+Value *loop_view_as(Builder *b, Value *buffer, Dim at, Elem elem);
 Value *loop_pick(Builder *b, Shape conditions, Value *x, Value *y);
 /* `mask` may be NULL. */
 Value *loop_load(Builder *b, Value *buffer, Dim at, int lanes, Value *mask);

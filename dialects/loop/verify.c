@@ -292,6 +292,9 @@ static bool verify_neighbour_sums(const Op *op)
         return false;
     for (int i = 0; i < op->operand_count; i++) {
         const Value *x = op_operand(op, i);
+        if (op_is(op, LOOP_PAIR_PRODUCTS) &&
+            2 * elem_size(value_elem(x)) != elem_size(value_elem(y)))
+            return op_error(op, "the result's elements must be twice as wide as the operands'");
         if (!expect_lanes(op, op_def_operand(op->def, i)->name, x,
                           y->type->lanes * elem_size(value_elem(y)) / elem_size(value_elem(x))))
             return false;

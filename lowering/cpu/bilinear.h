@@ -24,6 +24,7 @@ typedef struct BilinearShape {
     Dim patches;
     int64_t depth, columns;
     double typical_patches;
+    bool of_bytes; /* then the points are i16, and their sums i32 */
 } BilinearShape;
 
 typedef struct Bilinear Bilinear;
@@ -33,7 +34,8 @@ struct Bilinear {
     const Op *op;
     BilinearShape shape;
     Transform transform;
-    /* The filters before their transform, as [panel, tap, c, column]; NULL after a diagnostic. */
+    /* The filters before their transform, as f32 [panel, tap, c, column]; NULL after a diagnostic.
+     * With a `step_depth` of 2, a column has that many neighbouring c. */
     const Attr *(*pack)(const Bilinear *w, Dim panels);
     /* Sets a pointer to the `depth` elements of each of a patch's inputs, row by row. */
     void (*point_at_patch)(const Bilinear *w, Dim patch, Value *zeros, Value **pointers);
@@ -42,7 +44,7 @@ struct Bilinear {
 
     /* Filled in by bilinear_lower. */
     const Type *type;
-    int rows, vectors, width, block_patches;
+    int rows, vectors, width, block_patches, step_depth;
     Value *filters;        /* panel, point, c, column */
     Value *transformed;    /* patch, point, c */
     Dim first_transformed; /* the patch that it starts with */

@@ -76,16 +76,6 @@ static void close_loop(Builder *b, RegisterTile *tile, Loop loop)
         tile->sums[i] = &results[i];
 }
 
-/* The bytes of `elem` at `at`, taken as one number of `word`, in each of `lanes`. */
-static Value *repeat_word(Builder *b, Value *row, Dim at, Elem word, int lanes)
-{
-    Value *place =
-        build_value(b, LOOP_VIEW, type_pointer_into(b->ctx, row->type, word),
-                    VALUES(loop_view(b, row, at)), ATTRS({"at", attr_dim(dim_const(b->ctx, 0))}));
-    Value *one = loop_load(b, place, dim_const(b->ctx, 0), 1, NULL);
-    return arith_bitcast(b, loop_splat(b, one, lanes), value_elem(row));
-}
-
 /* The operands of a round, in the pieces that its instructions take. */
 typedef struct Factors {
     int count;

@@ -13,6 +13,30 @@ RegisterTile tile_of_zeros(Builder *b, int rows, int vectors, const Type *type)
     return tile;
 }
 
+Value *repeat_word(Builder *b, Value *row, Dim at, Elem word, int lanes)
+{
+    Value *one = loop_load(b, loop_view_as(b, row, at, word), dim_const(b->ctx, 0), 1, NULL);
+    return arith_bitcast(b, loop_splat(b, one, lanes), value_elem(row));
+}
+
+static void step_in_pairs(Builder *b, RegisterTile *tile, const TileOperands *operands, Dim k)
+{
+    int lanes = tile->type->lanes;
+    Value *columns[MOST_TILE_VECTORS];
+    for (int v = 0; v < tile->vectors; v++) {
+        Dim at = dim_addc(dim_mul(k, operands->column_step), (int64_t)2 * v * lanes);
+        columns[v] = loop_load(b, operands->columns, at, 2 * lanes, NULL);
+    }
+    for (int r = 0; r < tile->rows; r++) {
+        Value *pair =
+            repeat_word(b, operands->rows[r], dim_mul(k, operands->row_step), ELEM_I32, lanes);
+        for (int v = 0; v < tile->vectors; v++) {
+            Value **sum = &tile->sums[r * tile->vectors + v];
+            *sum = arith_binary(b, ARITH_ADD, *sum, loop_pair_products(b, pair, columns[v]));
+        }
+    }
+}
+
 static void step(Builder *b, RegisterTile *tile, const TileOperands *operands, Dim k)
 {
     int lanes = tile->type->lanes;
@@ -38,7 +62,8 @@ static void run_steps(Builder *b, RegisterTile *tile, const TileOperands *operan
 {
     if (dim_is(rounds, 0))
         return;
-    int count = tile->rows * tile->vectors, line = CACHE_LINE / elem_size(tile->type->elem);
+    int count = tile->rows * tile->vectors;
+    int line = operands->prefetch ? CACHE_LINE / elem_size(value_elem(operands->prefetch)) : 0;
     int lines = operands->prefetch && unrolled == UNROLLED_STEPS ? operands->prefetch_lines : 0;
     Nest nest = nest_begin(b, SHAPE(rounds), tile->sums, count);
     Dim round = nest.index.at[0];
@@ -46,7 +71,8 @@ static void run_steps(Builder *b, RegisterTile *tile, const TileOperands *operan
         for (int l = u; l < lines; l += unrolled)
             loop_prefetch(b, operands->prefetch,
                           dim_mulc(dim_addc(dim_mulc(round, lines), l), line), 2);
-        step(b, tile, operands, dim_add(first, dim_addc(dim_mulc(round, unrolled), u)));
+        (operands->in_pairs ? step_in_pairs : step)(
+            b, tile, operands, dim_add(first, dim_addc(dim_mulc(round, unrolled), u)));
     }
     nest_end(b, &nest, tile->sums, count);
 }

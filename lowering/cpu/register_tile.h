@@ -20,6 +20,7 @@ typedef struct TileOperands {
     Dim row_step;
     Value *columns;
     Dim column_step;
+    bool in_pairs; /* a step takes two neighbouring i16 of a row, and two for each column */
     Value *masks[MOST_TILE_VECTORS]; /* NULL for a whole vector */
     /* Memory to ask for on the way, at `prefetch_lines` cache lines for every UNROLLED_STEPS. */
     Value *prefetch;
@@ -30,6 +31,9 @@ enum { UNROLLED_STEPS = 4 };
 
 RegisterTile tile_of_zeros(Builder *b, int rows, int vectors, const Type *type);
 void tile_accumulate(Builder *b, RegisterTile *tile, const TileOperands *operands, Dim steps);
+
+/* The elements from `at` on that make one number of `word`, in each of `lanes` such numbers. */
+Value *repeat_word(Builder *b, Value *row, Dim at, Elem word, int lanes);
 
 /* Row r of the tile lies in `buffer` at at[r] times the tile's width. */
 void tile_load_sums(Builder *b, RegisterTile *tile, Value *buffer, const Dim *at);

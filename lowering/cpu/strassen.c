@@ -60,7 +60,7 @@ static BilinearShape shape_of(const Op *kernel)
     Shape rows = item_rows(&view);
     return (BilinearShape){POINTS, dim_mul(rows.at[0], dim_ceil_divc(rows.at[1], SIDE)),
                            view.depth->number / SIDE, dim_ceil_divc(view.columns, SIDE)->number,
-                           (double)product_typical_rows(&view) / SIDE};
+                           .typical_patches = (double)product_typical_rows(&view) / SIDE};
 }
 
 static bool pays(const Scheduled *kernel)

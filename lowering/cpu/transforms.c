@@ -3,6 +3,8 @@
  * a quarter of the error of the usual 0, ±1 and ±2. */
 #include "lowering/cpu/transforms.h"
 
+#include "lowering/emit/vectorize.h"
+
 #include <math.h>
 
 /* The coefficients of the product of (x - p) over all points but the one numbered `omitted`. */
@@ -17,11 +19,11 @@ static void vanishing_polynomial(const double *points, int count, int omitted, d
     }
 }
 
-Transform winograd_transform(int outputs)
+static const double few_points[] = {0, 1, -1};
+
+static Transform cook_toom(int outputs, const double *points)
 {
-    static const double few[] = {0, 1, -1}, many[] = {0, 0.625, -0.625, 1.5, -1.5};
-    const double *points = outputs == 2 ? few : many;
-    int count = outputs == 2 ? COUNT_OF(few) : COUNT_OF(many), side = count + 1;
+    int count = outputs + 1, side = count + 1;
     Transform t = {.input = {.rows = side, .columns = side},
                    .filter = {.rows = side, .columns = FILTER_SIDE},
                    .output = {.rows = outputs, .columns = side}};
@@ -37,6 +39,28 @@ Transform winograd_transform(int outputs)
     for (int p = 0; p < side; p++)
         vanishing_polynomial(points, count, p, t.input.at[p]);
     t.filter.at[count][FILTER_SIDE - 1] = t.output.at[outputs - 1][count] = 1;
+    return t;
+}
+
+Transform winograd_transform(int outputs)
+{
+    static const double many[] = {0, 0.625, -0.625, 1.5, -1.5};
+    return cook_toom(outputs, outputs == 2 ? few_points : many);
+}
+
+/* The magnitudes in a row of B^T add up to at most 10, and in one of G to 12, since the point at
+ * infinity gets part of its factor from A^T. */
+Transform winograd_integer_transform(int outputs)
+{
+    static const double many[] = {0, 1, -1, 2, -2};
+    Transform t = cook_toom(outputs, outputs == 2 ? few_points : many);
+    int denominator = outputs == 2 ? 2 : 24, last = outputs + 1;
+    for (int p = 0; p < last; p++)
+        for (int i = 0; i < FILTER_SIDE; i++)
+            t.filter.at[p][i] = round(t.filter.at[p][i] * denominator);
+    t.output.at[outputs - 1][last] = outputs == 2 ? 1 : 4;
+    t.filter.at[last][FILTER_SIDE - 1] = denominator / t.output.at[outputs - 1][last];
+    t.factor = denominator * denominator;
     return t;
 }
 
@@ -67,6 +91,7 @@ Transform strassen_transform(void)
           {0, 0, 1, 0, 1, 0, 0},
           {0, 1, 0, 1, 0, 0, 0},
           {1, -1, 1, 0, 0, 1, 0}}},
+        .factor = 1,
     };
 }
 
@@ -88,7 +113,7 @@ static Value *combine(Builder *b, const double *coefficients, int count, Value *
             continue;
         }
         Value *factor = arith_float(b, term->type, coefficients[i]);
-        sum = sum ? arith_fma(b, factor, term, sum) : arith_binary(b, ARITH_MUL, factor, term);
+        sum = sum ? multiply_add(b, factor, term, sum) : arith_binary(b, ARITH_MUL, factor, term);
     }
     return sum;
 }
@@ -107,6 +132,7 @@ void transform_square(Builder *b, const Matrix *m, Value **x)
 typedef struct Filters {
     Matrix g;
     const Attr *plain;
+    Elem elem;
     size_t panels, plane; /* the elements of one tap, or one point, of a panel */
 } Filters;
 
@@ -133,7 +159,7 @@ static void transform_rows(const Matrix *g, int rows, const Batch *restrict x, B
 }
 
 static void transform_batch(const Filters *f, const char *plain, size_t panel, size_t first,
-                            float *out)
+                            void *out)
 {
     size_t unit = f->plain->splat ? 0 : sizeof(float), taps = (size_t)f->g.columns,
            side = (size_t)f->g.rows;
@@ -149,10 +175,14 @@ static void transform_batch(const Filters *f, const char *plain, size_t panel, s
     }
     transform_rows(&f->g, f->g.columns, &x, &half);
     transform_rows(&f->g, f->g.rows, &half, &x);
-    for (size_t p = 0; p < side * side; p++)
-        for (size_t i = 0; i < count; i++)
-            out[(panel * side * side + p) * f->plane + first + i] =
-                (float)x.at[p / side][p % side][i];
+    for (size_t p = 0; p < side * side; p++) {
+        size_t start = (panel * side * side + p) * f->plane + first;
+        const double *point = x.at[p / side][p % side];
+        for (size_t i = 0; f->elem == ELEM_F32 && i < count; i++)
+            ((float *)out)[start + i] = (float)point[i];
+        for (size_t i = 0; f->elem == ELEM_I16 && i < count; i++)
+            ((int16_t *)out)[start + i] = (int16_t)point[i];
+    }
 }
 
 static bool fill_filters(void *closure, void *bytes)
@@ -168,13 +198,13 @@ static bool fill_filters(void *closure, void *bytes)
     return true;
 }
 
-const Attr *transform_filters(Context *ctx, const Matrix *g, const Attr *filters)
+const Attr *transform_filters(Context *ctx, const Matrix *g, const Attr *filters, Elem elem)
 {
     Shape shape = filters->type->shape;
-    Filters f = {*g, filters, (size_t)shape.at[0]->number,
+    Filters f = {*g, filters, elem, (size_t)shape.at[0]->number,
                  (size_t)(shape.at[2]->number * shape.at[3]->number)};
     shape.at[1] = dim_const(ctx, (int64_t)g->rows * g->rows);
-    const Type *type = type_tensor(ctx, ELEM_F32, shape);
+    const Type *type = type_tensor(ctx, elem, shape);
     Blob *blob = blob_lazy(ctx, (size_t)type_bytes(ctx, type)->number, filters->blob->depth + 1,
                            fill_filters, arena_copy(&ctx->arena, &f, sizeof f));
     return attr_tensor(ctx, type, blob);

@@ -19,15 +19,19 @@ typedef struct Matrix {
 
 typedef struct Transform {
     Matrix input, filter, output; /* B^T, G and A^T */
+    int factor;                   /* by which whole numbers leave the outputs too large */
 } Transform;
 
 Transform winograd_transform(int outputs);
+/* Whole numbers, under which bytes stay within an i16. */
+Transform winograd_integer_transform(int outputs);
 Transform strassen_transform(void);
 
 /* Builds `m x m^T` for a square of vectors, row by row in `x`, and leaves the result there. */
 void transform_square(Builder *b, const Matrix *m, Value **x);
 
-/* From f32 filters [panel, tap, c, column] to G g G^T as [panel, point, c, column]. It is lazy. */
-const Attr *transform_filters(Context *ctx, const Matrix *g, const Attr *filters);
+/* From f32 filters [panel, tap, c, column] to G g G^T as [panel, point, c, column] of f32 or i16.
+ * It is lazy. */
+const Attr *transform_filters(Context *ctx, const Matrix *g, const Attr *filters, Elem elem);
 
 #endif

@@ -1,7 +1,11 @@
 /* The schedule of a 3 x 3 convolution by Winograd's algorithm.
  *
  * Larger patches save more multiplications but enlarge the weights, which on a small map then take
- * longer to read than to use. So the size is chosen by cost, and may be "none". */
+ * longer to read than to use. So the size is chosen by cost, and may be "none".
+ *
+ * On bytes it is exact. The transforms are whole numbers, so they give each sum times a known
+ * factor, modulo 2^32. Its odd part has an inverse, and a shift takes off the rest, if the sum is
+ * small enough. */
 #include "lowering/cpu/bilinear.h"
 #include "lowering/cpu/lines.h"
 #include "lowering/emit/operands.h"
@@ -15,7 +19,8 @@ static const double weight_cost = 10, transform_cost = 12;
 static bool takes(const Op *kernel)
 {
     if (!op_is(kernel, TILE_CONV) || value_rank(op_result(kernel)) != 4 ||
-        op_int(kernel, "groups") != 1 || value_elem(region_result(&kernel->regions[0])) != ELEM_F32)
+        op_int(kernel, "groups") != 1 ||
+        (value_elem(region_result(&kernel->regions[0])) != ELEM_F32 && !is_byte_product(kernel)))
         return false;
     ProductView view = product_view(kernel);
     for (int d = 0; d < 2; d++)
@@ -44,28 +49,86 @@ static double cost(const Scheduled *kernel, int outputs)
     int lanes = sum_type(kernel)->lanes, side = outputs + FILTER_SIDE - 1;
     double columns = (double)(dim_ceil_divc(w.at[0], lanes)->number * lanes);
     double depth = (double)w.at[1]->number, patches = typical_patches(kernel->op, outputs);
-    double products = (patches > weight_cost ? patches : weight_cost) * depth * columns;
+    double multiplying = patches, fetching = weight_cost;
+    if (is_byte_product(kernel->op)) {
+        multiplying /= outputs > 1 ? word_rate(kernel->target) : byte_rate(kernel->target);
+        fetching /= outputs > 1 ? 2 : 4;
+    }
+    double products = (multiplying > fetching ? multiplying : fetching) * depth * columns;
     double transforms = patches * ((depth > lanes ? depth : lanes) + columns) * transform_cost;
     return side * side * (products + (outputs > 1 ? transforms : 0));
 }
 
+/* The greatest sum of one filter's weights of one sign, or -1 after a diagnostic. */
+static int64_t heaviest_filter(const Scheduled *kernel)
+{
+    const Region *weights = &kernel->op->regions[ANCHOR_WEIGHTS];
+    Shape w = region_extents(weights);
+    Arena scratch = {0};
+    Builder outside = builder_before(&scratch, kernel->op);
+    Packing packing;
+    Index at = packing_begin(&packing, &(Emitter){.b = &outside}, SHAPE(w.at[0]));
+    Builder *b = &packing.b;
+    Value *sums[2];
+    for (int sign = 0; sign < 2; sign++) {
+        Space taps = reduce_begin(b, REDUCE_ADD, shape_slice(w, 1, w.rank));
+        Value *weight = region_inline(b, weights, shape_concat(at, taps.index), NO_VALUES);
+        weight = arith_cast(b, sign ? arith_unary(b, ARITH_NEG, weight) : weight, ELEM_I64);
+        sums[sign] =
+            reduce_end(b, taps, arith_binary(b, ARITH_MAX, weight, arith_int(b, weight->type, 0)));
+    }
+    const Attr *each = packing_data(&packing, arith_binary(b, ARITH_MAX, sums[0], sums[1]));
+    const char *bytes = each ? blob_acquire(each->blob) : NULL;
+    int64_t heaviest = bytes ? 0 : -1;
+    for (size_t i = 0; bytes && i < each->blob->size; i += sizeof heaviest) {
+        int64_t sum = scalar_load(ELEM_I64, bytes + i).i;
+        heaviest = sum > heaviest ? sum : heaviest;
+    }
+    if (bytes)
+        blob_release(each->blob);
+    arena_release(&scratch);
+    return heaviest;
+}
+
+/* Whether every sum still fits in 32 bits with the even part of the transform's factor. */
+static bool is_exact(const Scheduled *kernel, int outputs)
+{
+    enum { BYTE_VALUES = 256 };
+    if (!is_byte_product(kernel->op))
+        return true;
+    int factor = winograd_integer_transform(outputs).factor;
+    int64_t most = INT32_MAX / BYTE_VALUES / (factor & -factor);
+    int64_t depth = extent_from_end(kernel->op, ANCHOR_WEIGHTS, 3)->number;
+    if (depth * FILTER_SIDE * FILTER_SIDE * -INT8_MIN <= most)
+        return true;
+    int64_t heaviest = heaviest_filter(kernel);
+    return heaviest >= 0 && heaviest <= most;
+}
+
 static int best_outputs(const Scheduled *kernel)
 {
-    return cost(kernel, 4) < cost(kernel, 2) ? 4 : 2;
+    return cost(kernel, 4) < cost(kernel, 2) && is_exact(kernel, 4) ? 4 : 2;
 }
 
 static bool pays(const Scheduled *kernel)
 {
-    return kernel->options->optimization >= 3 && !kernel->options->small &&
-           cost(kernel, best_outputs(kernel)) < 0.9 * cost(kernel, 1);
+    if (kernel->options->optimization < 3 || kernel->options->small)
+        return false;
+    int outputs = best_outputs(kernel);
+    return cost(kernel, outputs) < 0.9 * cost(kernel, 1) &&
+           (outputs == 4 || is_exact(kernel, outputs));
 }
 
 static BilinearShape shape_of(const Op *conv, int outputs)
 {
     Shape w = region_extents(&conv->regions[ANCHOR_WEIGHTS]);
     int side = outputs + FILTER_SIDE - 1;
-    return (BilinearShape){side * side, shape_count(conv->ctx, patch_grid(conv, outputs)),
-                           w.at[1]->number, w.at[0]->number, typical_patches(conv, outputs)};
+    return (BilinearShape){side * side,
+                           shape_count(conv->ctx, patch_grid(conv, outputs)),
+                           w.at[1]->number,
+                           w.at[0]->number,
+                           typical_patches(conv, outputs),
+                           is_byte_product(conv)};
 }
 
 static void choose(Scheduled *kernel)
@@ -87,14 +150,17 @@ static const Attr *pack(const Bilinear *w, Dim panels)
     Context *ctx = w->op->ctx;
     Dim side = dim_const(ctx, FILTER_SIDE);
     Packing packing;
+    Dim depth = dim_const(ctx, w->shape.depth);
     Index at = packing_begin(&packing, w->e,
-                             SHAPE(panels, dim_mul(side, side), dim_const(ctx, w->shape.depth),
-                                   dim_const(ctx, w->width)));
-    Dim column = dim_add(dim_mulc(at.at[0], w->width), at.at[3]);
-    Index from = SHAPE(column, at.at[2], dim_div(at.at[1], side), dim_mod(at.at[1], side));
-    Shape inside = SHAPE(dim_sub(dim_const(ctx, w->shape.columns - 1), column));
-    return packing_data(&packing,
-                        packing_element(&packing, &w->op->regions[ANCHOR_WEIGHTS], from, inside));
+                             SHAPE(panels, dim_mul(side, side), dim_ceil_divc(depth, w->step_depth),
+                                   dim_const(ctx, (int64_t)w->width * w->step_depth)));
+    Dim column = dim_add(dim_mulc(at.at[0], w->width), dim_divc(at.at[3], w->step_depth));
+    Dim c = dim_add(dim_mulc(at.at[2], w->step_depth), dim_modc(at.at[3], w->step_depth));
+    Index from = SHAPE(column, c, dim_div(at.at[1], side), dim_mod(at.at[1], side));
+    Shape inside = SHAPE(dim_sub(dim_const(ctx, w->shape.columns - 1), column),
+                         dim_sub(dim_addc(depth, -1), c));
+    Value *weight = packing_element(&packing, &w->op->regions[ANCHOR_WEIGHTS], from, inside);
+    return packing_data(&packing, arith_cast(&packing.b, weight, ELEM_F32));
 }
 
 /* The result's index for a pixel of a patch. */
@@ -131,6 +197,17 @@ static void finish_pixel(const Bilinear *w, Index at, Value *sum, Lanes lanes)
     when_end(w->e->b, branch);
 }
 
+/* An odd number is its own inverse modulo 8, and each of Newton's steps doubles the bits. */
+static Value *divide_exactly(Builder *b, Value *x, int factor)
+{
+    int shift = __builtin_ctz((unsigned)factor);
+    uint32_t odd = (uint32_t)factor >> shift, inverse = odd;
+    while (odd * inverse != 1)
+        inverse *= 2 - odd * inverse;
+    x = arith_binary(b, ARITH_MUL, x, arith_int(b, x->type, (int32_t)inverse));
+    return arith_binary(b, ARITH_SHR, x, arith_int(b, x->type, shift));
+}
+
 static void finish(const Bilinear *w, Dim patch, Dim panel, Value *sums)
 {
     Context *ctx = w->op->ctx;
@@ -139,6 +216,8 @@ static void finish(const Bilinear *w, Dim patch, Dim panel, Value *sums)
     for (Strip strip = strip_over(w->e->b, columns, w->type->lanes); strip_next(&strip);) {
         Value *x[MOST_POINTS];
         bilinear_outputs(w, sums, strip.start, x);
+        for (int p = 0; w->shape.of_bytes && p < outputs * outputs; p++)
+            x[p] = divide_exactly(w->e->b, x[p], w->transform.factor);
         Dim channel = lanes_index(strip.lanes, dim_add(dim_mulc(panel, w->width), strip.start));
         for (int p = 0; p < outputs * outputs; p++)
             finish_pixel(w, pixel_index(w, patch, channel, p / outputs, p % outputs), x[p],
@@ -151,9 +230,14 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     int outputs = (int)kernel->values[OUTPUTS];
     if (outputs % 2)
         return op_error(kernel->op, "the schedule's `outputs` must be 2 or 4");
+    if (!is_exact(kernel, outputs))
+        return op_error(kernel->op,
+                        "with the schedule's `outputs`, these weights could overflow a sum");
     return bilinear_lower(kernel, &(Bilinear){e, kernel->op, shape_of(kernel->op, outputs),
-                                              winograd_transform(outputs), pack, point_at_patch,
-                                              .finish = finish});
+                                              is_byte_product(kernel->op)
+                                                  ? winograd_integer_transform(outputs)
+                                                  : winograd_transform(outputs),
+                                              pack, point_at_patch, .finish = finish});
 }
 
 const ScheduleKind cpu_winograd = {

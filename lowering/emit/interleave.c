@@ -1,5 +1,6 @@
-/* Float arithmetic that follows from the sum is done once, on joined vectors. All else is done for
- * each vector, and values are joined or parted where the two meet. */
+/* Arithmetic that follows from the sum is done once, on joined vectors: that on floats, and after a
+ * sum of i32 that on integers too. All else is done for each vector, and values are joined or
+ * parted where the two meet. */
 #include "lowering/emit/interleave.h"
 
 enum { LONG_CHAIN = 8 };
@@ -30,14 +31,17 @@ Value *part_of_vector(Builder *b, Value *joined, int number, int count)
 int epilogue_chains(const Op *anchor)
 {
     const Region *region = kernel_result_region(anchor);
-    bool is_float = elem_is_float(value_elem(&region->args[0]));
-    return is_float && region_work(region) >= LONG_CHAIN ? MOST_CHAINS : 1;
+    return elem_in(value_elem(&region->args[0]), ELEMS_FLOAT | 1 << ELEM_I32) &&
+                   region_work(region) >= LONG_CHAIN
+               ? MOST_CHAINS
+               : 1;
 }
 
 typedef struct Chains {
     const Emitter *e;
     const Pending *vectors;
     int count;
+    ElemSet joinable;
     Map each[MOST_CHAINS], joined;
 } Chains;
 
@@ -65,7 +69,8 @@ static bool continues_chain(const Chains *c, const Op *op)
     for (int i = 0; i < op->operand_count; i++)
         follows |= map_get(&c->joined, op_operand(op, i)) != NULL;
     return follows && !strcmp(op->def->dialect, arith_ops.dialect) &&
-           elem_is_float(value_elem(op_operand(op, 0))) && elem_is_float(value_elem(op_result(op)));
+           elem_in(value_elem(op_operand(op, 0)), c->joinable) &&
+           elem_in(value_elem(op_result(op)), c->joinable);
 }
 
 static void emit_op(Chains *c, const Op *op)
@@ -90,7 +95,10 @@ static void emit_op(Chains *c, const Op *op)
 static void run_together(const Emitter *e, const Op *anchor, const Pending *vectors, int count)
 {
     const Region *region = kernel_result_region(anchor);
-    Chains c = {e, vectors, count, .joined.arena = e->scratch};
+    ElemSet joinable = ELEMS_FLOAT | ELEMS_NARROW_FLOAT;
+    if (value_elem(&region->args[0]) == ELEM_I32)
+        joinable |= 1 << ELEM_I32 | ELEMS_BYTE;
+    Chains c = {e, vectors, count, joinable, .joined.arena = e->scratch};
     for (int i = 0; i < count; i++) {
         c.each[i].arena = e->scratch;
         map_indices(&c.each[i], region, vectors[i].at);
