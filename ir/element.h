@@ -56,6 +56,8 @@ enum {
     ELEMS_ANY = ELEMS_NUMERIC | ELEMS_NARROW | 1 << ELEM_BOOL,
 };
 
+enum { BYTE_VALUES = 256 };
+
 /* `elem` may be any number, such as one from a file. */
 static inline bool elem_in(int64_t elem, ElemSet set)
 {

@@ -81,6 +81,19 @@ Op *region_plain_load(const Region *region)
     return op_is(op, TILE_LOAD) ? op : NULL;
 }
 
+const Attr *byte_table(const Op *op, Value **index)
+{
+    const Op *load = op_is(op, TILE_LOOKUP) ? region_plain_load(&op->regions[0]) : NULL;
+    const Attr *table = load ? value_constant(op_operand(load, 0)) : NULL;
+    const Op *widening = table ? op_operand(op, 0)->op : NULL;
+    if (!op_is(widening, ARITH_CAST) || !elem_in(table->type->elem, ELEMS_BYTE) ||
+        table->type->shape.rank != 1 || !dim_is(table->type->shape.at[0], BYTE_VALUES) ||
+        op_index(load, "at").at[0] != op->regions[0].indices.at[0])
+        return NULL;
+    *index = op_operand(widening, 0);
+    return value_elem(*index) == ELEM_U8 ? table : NULL;
+}
+
 int kernel_region_number(const Op *kernel, const Op *op)
 {
     while (op_parent(op) != kernel)

@@ -21,6 +21,8 @@ bool region_only_moves(const Region *region);
 bool region_uses_axis(const Region *region, int axis);
 /* The load that the region yields as it is, or NULL. */
 Op *region_plain_load(const Region *region);
+/* If `op` looks up a constant table of 256 bytes by a u8, that table and that u8; else NULL. */
+const Attr *byte_table(const Op *op, Value **index);
 /* The number of the kernel's region that `op` lies in. */
 int kernel_region_number(const Op *kernel, const Op *op);
 

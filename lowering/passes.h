@@ -8,7 +8,7 @@ extern const Pass pass_merge_products, pass_merge_plain_products;
 
 /* These leave alone a kernel that has a schedule, so a printed tile level compiles as it stands. */
 extern const Pass pass_fuse_widening, pass_channels_last;
-extern const Pass pass_narrow_integers, pass_rescale_cheaply;
+extern const Pass pass_narrow_integers, pass_tabulate_bytes, pass_rescale_cheaply;
 extern const Pass pass_fuse_movement, pass_fuse_epilogues, pass_fuse_producers,
     pass_shrink_broadcasts;
 extern const Pass pass_layout_for_readers, pass_join_in_place, pass_fuse_lines,

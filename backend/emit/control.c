@@ -115,6 +115,7 @@ static LLVMValueRef emit_plain_op(Emitter *e, const Op *op)
     case LOOP_SPLAT: return emit_splat(e, emitted_operand(e, op, 0), op_result(op)->type->lanes);
     case LOOP_WIDEN_F16: return emit_widen_f16(e, emitted_operand(e, op, 0), op_result(op)->type);
     case LOOP_IOTA: return emit_iota(e, op_result(op)->type);
+    case LOOP_TRANSLATE: return emit_translate(e, op);
     case LOOP_DOT:
     case LOOP_PAIR_PRODUCTS:
     case LOOP_PAIR_SUMS: return emit_neighbour_sums(e, op);

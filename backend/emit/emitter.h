@@ -137,6 +137,9 @@ LLVMValueRef emit_widen_f16(Emitter *e, LLVMValueRef x, const Type *to);
 /* dot.c: loop.dot, loop.pair_products and loop.pair_sums. */
 LLVMValueRef emit_neighbour_sums(Emitter *e, const Op *op);
 
+/* translate.c */
+LLVMValueRef emit_translate(Emitter *e, const Op *op);
+
 /* vector.c */
 LLVMValueRef emit_splat(Emitter *e, LLVMValueRef x, int lanes);
 LLVMValueRef emit_iota(Emitter *e, const Type *type);

@@ -161,6 +161,12 @@ Value *loop_shuffle(Builder *b, Value *x, Value *y, Ints lanes)
                        VALUES(x, y), ATTRS({"lanes", attr_ints(b->ctx, lanes)}));
 }
 
+Value *loop_translate(Builder *b, Value *x, const Attr *table)
+{
+    return build_value(b, LOOP_TRANSLATE, type_vector(b->ctx, table->type->elem, x->type->lanes),
+                       VALUES(x), ATTRS({"table", table}));
+}
+
 Value *loop_dot(Builder *b, Value *x, Value *w, Value *sums)
 {
     return build_value(b, LOOP_DOT, sums->type, VALUES(x, w, sums), NO_ATTRS);

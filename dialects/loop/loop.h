@@ -44,6 +44,7 @@ void loop_prefetch(Builder *b, Value *buffer, Dim at, int level);
 /* `x` itself if it has that many lanes already. */
 Value *loop_splat(Builder *b, Value *x, int lanes);
 Value *loop_shuffle(Builder *b, Value *x, Value *y, Ints lanes);
+Value *loop_translate(Builder *b, Value *x, const Attr *table);
 Value *loop_dot(Builder *b, Value *x, Value *w, Value *sums);
 Value *loop_pair_products(Builder *b, Value *x, Value *w);
 Value *loop_pair_sums(Builder *b, Value *x);

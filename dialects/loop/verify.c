@@ -302,6 +302,19 @@ static bool verify_neighbour_sums(const Op *op)
     return true;
 }
 
+static bool verify_translate(const Op *op)
+{
+    const Value *y = op_result(op);
+    if (!expect_number(op, "the result", y) ||
+        !expect_lanes(op, "the operand", op_operand(op, 0), y->type->lanes))
+        return false;
+    if (gpu_kernel_around(op))
+        return op_error(op, "cannot lie in a GPU's kernel");
+    return op_attr(op, "table")->type ==
+               type_tensor(op->ctx, value_elem(y), SHAPE(dim_const(op->ctx, BYTE_VALUES))) ||
+           op_error(op, "the table must be %s[%d]", elem_name(value_elem(y)), BYTE_VALUES);
+}
+
 bool verify_loop_op(const Op *op)
 {
     switch (op->def->code) {
@@ -333,6 +346,7 @@ bool verify_loop_op(const Op *op)
         return expect_number(op, "the result", op_result(op)) &&
                expect_lanes(op, "the operand", op_operand(op, 0), op_result(op)->type->lanes);
     case LOOP_IOTA: return expect_number(op, "the result", op_result(op));
+    case LOOP_TRANSLATE: return verify_translate(op);
     case LOOP_DOT:
     case LOOP_PAIR_PRODUCTS:
     case LOOP_PAIR_SUMS: return verify_neighbour_sums(op);

@@ -46,6 +46,7 @@ static const Step steps[] = {
 
     {&pass_graph_to_tile, 0},
     {&pass_simplify_kernels, 0},
+    {&pass_tabulate_bytes, 2},
     {&pass_fuse_widening, 1},
     {&pass_narrow_integers, 2},
     {&pass_channels_last, 3},

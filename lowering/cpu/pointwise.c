@@ -13,6 +13,15 @@ static bool takes(const Op *kernel)
     return op_is(kernel, TILE_GENERATE);
 }
 
+static bool works_on_bytes(const Op *generate)
+{
+    Value *index;
+    bool bytes = elem_in(value_elem(op_result(generate)), ELEMS_BYTE);
+    FOR_OPS(op, &generate->regions[0])
+        bytes |= byte_table(op, &index) != NULL;
+    return bytes;
+}
+
 static void choose(Scheduled *kernel)
 {
     Op *op = kernel->op;
@@ -35,6 +44,8 @@ static void choose(Scheduled *kernel)
     /* Each step of a reduction waits for the last, so several vectors take theirs side by side. */
     Dim line = group_size(&loops, loops.line);
     bool waits = vectorized && !loops.reduces_by_row && op_count_nested(op, TILE_REDUCE);
+    /* It takes as many vectors of floats to fill one of bytes. */
+    waits |= vectorized && works_on_bytes(op);
     for (int chains = 2; waits && chains <= MOST_CHAINS && dim_is(dim_modc(line, 2 * lanes), 0);
          chains *= 2)
         lanes *= 2;

@@ -93,7 +93,6 @@ static int64_t heaviest_filter(const Scheduled *kernel)
 /* Whether every sum still fits in 32 bits with the even part of the transform's factor. */
 static bool is_exact(const Scheduled *kernel, int outputs)
 {
-    enum { BYTE_VALUES = 256 };
     if (!is_byte_product(kernel->op))
         return true;
     int factor = winograd_integer_transform(outputs).factor;

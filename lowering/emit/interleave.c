@@ -75,6 +75,12 @@ static bool continues_chain(const Chains *c, const Op *op)
 
 static void emit_op(Chains *c, const Op *op)
 {
+    Value *byte;
+    const Attr *table = byte_table(op, &byte);
+    if (table) {
+        map_put(&c->joined, op_result(op), loop_translate(c->e->b, as_joined(c, byte), table));
+        return;
+    }
     if (!continues_chain(c, op)) {
         for (const Op *inner = op; inner; inner = op_walk(inner, op))
             for (int i = 0; i < inner->operand_count; i++)

@@ -268,6 +268,10 @@ static Value *emit_lookup(const Scope *s, const Op *lookup)
         map_indices(s->mapping, body, SHAPE(let.index));
         return for_end(s->b, let, VALUES(emit_body(s, body)));
     }
+    Value *byte;
+    const Attr *table = s->e->memory == MEMORY_HOST ? byte_table(lookup, &byte) : NULL;
+    if (table)
+        return loop_translate(s->b, value_mapped(s->mapping, byte), table);
     Varying varying = {dim_fresh_index(extent), x, s->varying};
     Scope inner = *s;
     inner.varying = &varying;

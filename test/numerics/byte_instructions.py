@@ -11,6 +11,6 @@ import quantized_graphs
 from numerics import check
 
 target, *runner = sys.argv[1:]
-for case in byte_products.CASES + quantized_graphs.CASES[:2]:
+for case in byte_products.CASES + quantized_graphs.CASES[:5]:
     print(case.graph, flush=True)
     check(case, [[f"-target={target}"]], runner)

@@ -109,6 +109,10 @@ CASES = [
     convolution(("u1", 3, 300, 3, 3), ("i1", 20, 300, 3, 3), zeros=(0, 0)),
     convolution(("u1", 3, 9, 12, 12), ("i1", 9, 1, 11, 11), groups=9, zeros=(0, 0)),
     convolution(("u1", 3, 9, 13, 13), ("u1", 9, 1, 13, 13), groups=9, zeros=(4, 0)),
+    # Winograd's: in patches of 4 up to the heaviest filter that those allow, and beyond it of 2.
+    convolution(("u1", 3, 113, 13, 13), ("i1", 24, 113, 3, 3), zeros=(255, 0)),
+    convolution(("u1", 3, 116, 13, 13), ("i1", 24, 116, 3, 3), zeros=(0, 0)),
+    convolution(("i1", 3, 64, "H", "H"), ("i1", 64, 64, 3, 3), sizes=[{"H": 1}, {"H": 6}]),
     Exact("MatMul(x, w)", np.matmul, ("i4", "M", 35), ("i4", 35, 19), sizes=ROWS),
     Exact("MatMul(x, w)", np.matmul, ("i4", 2, 35), ("i4", 35, 19)),
 ]

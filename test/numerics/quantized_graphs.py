@@ -37,7 +37,20 @@ RESIDUAL = f"""(float[N, 16, 7, 7] x) => (float[] y) {{
     f = Conv<pads = [1, 0, 0, 1], strides = [2, 2]>(e, wd) {again("f", "y")} }}"""
 BATCHES = [{"N": 1}, {"N": 3}]
 
+
+
+def activated(shape, x, signed):
+    """HardSwish and more between two quantizations, which make a table."""
+    graph = f"""(float[{shape}] x) => (float[] y) {{
+        c = Conv(xd, wd, b) {again(x, "d")} h = HardSigmoid<alpha = 0.25>(d) {again("h", "g")}
+        m = Mul(d, g) n = Neg(m) {again("n", "y")} }}"""
+    return quantized(graph, (19, 5, 1, 1), signed=signed, sizes=[{"W": 1}, {"W": 37}])
+
+
 CASES = [
+    activated("2, 5, 3, W", "c", signed=False),
+    activated("2, 5, 3, W", "c", signed=True),
+    activated("2, 5, 64, 64", "x", signed=True),
     quantized(RESIDUAL, (16, 16, 3, 3), sizes=BATCHES),
     quantized(RESIDUAL, (16, 16, 3, 3), signed=True, sizes=BATCHES),
     quantized(
