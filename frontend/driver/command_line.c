@@ -576,7 +576,7 @@ static bool check_report_file(Reading *r)
            error_text_set(r->error, "-report: writing '%s' would overwrite the input", path);
 }
 
-/* The files that show a fault lie beside the output. */
+/* The files that show a fault lie beside the output, and replace no input. */
 static bool settle_verify(Reading *r)
 {
     CompileOptions *options = r->options;
@@ -588,8 +588,12 @@ static bool settle_verify(Reading *r)
                                         "-passes, or with IR as the output");
     const char *path =
         options->output && !path_is_device(options->output) ? options->output : default_name(r);
-    options->verify.stem =
+    const char *stem =
         arena_printf(r->arena, "%.*s.fault", (int)(path_extension(path) - path), path);
+    while (paths_are_one_file(arena_printf(r->arena, "%s.gir", stem), r->line->input) ||
+           (options->verify.folder && paths_are_one_name(stem, options->verify.folder)))
+        stem = arena_printf(r->arena, "%s.fault", stem);
+    options->verify.stem = stem;
     return true;
 }
 

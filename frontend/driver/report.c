@@ -113,7 +113,7 @@ void report_start(Report *report, const Module *module, const CompileOptions *op
 {
     *report = (Report){options, arena, .census.by_def.arena = arena,
                        .atlas = atlas_start(module, options->report_file, arena),
-                       .listener = {wants_remark, keep_remark, &report->atlas}};
+                       .listener = {wants_remark, keep_remark, .user = &report->atlas}};
     census_take(&report->census, module, CENSUS_BEFORE);
     if (options->report_file)
         remarks_listen(module->ctx, &report->listener);

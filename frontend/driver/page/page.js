@@ -157,7 +157,7 @@ class Pane {
     );
     this.canvas.replaceChildren(this.pictures[view]);
     for (const [name, button] of this.buttons) button.classList.toggle("on", name === view);
-    this.zoom(Math.max(0.75, this.fittingScale()));
+    this.zoom(this.fittingScale() >= 0.6 ? this.fittingScale() : 0.75);
     this.centre(graph.nodes.reduce((top, node) => (node.box[1] < top.box[1] ? node : top)));
     this.mark();
   }

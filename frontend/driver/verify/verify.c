@@ -135,9 +135,9 @@ static void write_reproducer(const Inquiry *q, const Reproducer *found)
         text_add(&command, " -o ");
         add_shell_word(&command, arena_printf(q->arena, "%s.onnx", stem));
     }
-    int count = -1;
-    FOR_OPS(op, &module_body(found->module)->first->regions[0])
-        count++;
+    int count = 0;
+    FOR_NESTED_OPS(op, module_body(found->module)->first)
+        count += lies_in_function(op) && !op_has_trait(op, TRAIT_TERMINATOR);
     note(q, "this shows it in %d operation%s: %s", count, count == 1 ? "" : "s",
          text_finish(&command, q->arena));
 }

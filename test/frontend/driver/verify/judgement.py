@@ -91,7 +91,7 @@ gopt(model(never, far=np.array([9])), "-verify", status=1, says=["could not make
 steps = model(
     "(float[256, 64] x) => (float[] y) { t = MatMul(x, w) s = Mul(t, k) y = Floor(s) }",
     w=(64, 64),
-    k=np.float32(100.1),
+    k=np.float32(1000.1),
 )
 assert "error is 0\n" not in gopt(steps, "-verify")
 
