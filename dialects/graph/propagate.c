@@ -53,6 +53,13 @@ static bool is_small(const PassOptions *options, const Op *op)
     return reads_little && result_elements(op) <= FEW_ELEMENTS;
 }
 
+/* Quantized weights give no sizes, and their product is to find them as integers. */
+static bool may_give_sizes(const PassOptions *options, const Op *op)
+{
+    return is_small(options, op) &&
+           !(op_is(op, GRAPH_DEQUANTIZELINEAR) && value_rank(op_result(op)) > 1);
+}
+
 /* What is not folded is computed where it is used, which beats storing many copies of each element.
  */
 static bool stays_compact(const PassOptions *options, const Op *op)
@@ -179,7 +186,7 @@ static bool visit(Sweep *sweep, Op *op)
 
 Sweep sweep_for_types(Arena *arena)
 {
-    return (Sweep){arena, .should_fold = is_small};
+    return (Sweep){arena, .should_fold = may_give_sizes};
 }
 
 bool sweep_region(Sweep *sweep, Region *region)
@@ -216,7 +223,7 @@ bool propagate_for_file(PassContext *pass, Op *func, FoldTest *should_fold)
 
 static bool run_infer_shapes(PassContext *pass, Op *func)
 {
-    return propagate(pass, func, is_small, false);
+    return propagate(pass, func, may_give_sizes, false);
 }
 
 static bool suits_engine(const PassOptions *options, const Op *op)

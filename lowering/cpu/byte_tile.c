@@ -24,11 +24,22 @@ bool has_byte_tile(const Op *anchor, const Target *target)
     return view.depth->number >= STEP_DEPTH && view.depth->number <= INT32_MAX;
 }
 
-/* Besides the sums, registers hold the weights and inputs of two steps, and two products. */
-int byte_tile_rows(const Target *target, int vectors)
+static int step_parts(ByteMethod method)
 {
-    int spare = target->vector_registers - MOST_CHAINED_STEPS * (vectors + 1) - 2;
-    return spare > vectors ? spare / vectors : 1;
+    return method == BYTES_BY_HALVES ? 2 : 1;
+}
+
+/* Besides the sums, registers hold the weights of two steps, up to four products, and the inputs of
+ * one row; on ARM of three, since LLVM loads ahead there. */
+void fit_byte_tile(const Target *target, int *rows, int *vectors)
+{
+    if (target->has_dot)
+        return;
+    int parts = step_parts(byte_method(target)), most = target->tile_vectors / parts;
+    *vectors = *vectors < most ? *vectors : most;
+    int pieces = MOST_CHAINED_STEPS * parts;
+    int spare = target->vector_registers - pieces * (*vectors + (parts == 1 ? 1 : 3)) - 4;
+    *rows = spare / *vectors < *rows ? spare / *vectors : *rows;
 }
 
 bool pack_byte_weights(const Emitter *e, const ProductView *view, const Target *target, Shape lists,
@@ -107,7 +118,7 @@ static void emit_round(Builder *b, RegisterTile *tile, const ByteWeights *w, Val
                        Dim first, int steps)
 {
     int lanes = tile->type->lanes, count = tile->rows * tile->vectors;
-    int parts = w->method == BYTES_BY_HALVES ? 2 : 1, part_depth = STEP_DEPTH / parts;
+    int parts = step_parts(w->method), part_depth = STEP_DEPTH / parts;
     Loop offsets[MOST_CHAINED_STEPS];
     for (int s = 0; s < steps; s++)
         offsets[s] = read_table(b, w->offsets, dim_addc(first, s), INT32_MAX, count);

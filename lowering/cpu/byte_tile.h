@@ -11,7 +11,8 @@
 bool has_byte_tile(const Op *anchor, const Target *target);
 /* Whether it can only with the taps of a line taken as one; see product_view_join_taps. */
 bool byte_tile_needs_joined_taps(const Op *anchor);
-int byte_tile_rows(const Target *target, int vectors);
+/* Makes a register tile for floats as much smaller as bytes need. */
+void fit_byte_tile(const Target *target, int *rows, int *vectors);
 
 typedef struct ByteWeights {
     ByteMethod method;

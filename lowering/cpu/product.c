@@ -149,13 +149,14 @@ static void choose(Scheduled *kernel)
     int vectors = choose_tile_vectors(kernel, view.columns);
     int step_depth = has_byte_tile(kernel->op, kernel->target) ? STEP_DEPTH : 1;
     /* With few rows, only a wider tile has enough sums to hide their latency. */
-    while ((step_depth == 1 || kernel->target->has_dot) && view.rows->high < 2 * MOST_CHAINS &&
-           view.rows->high * vectors < 2 * MOST_CHAINS && 2 * vectors <= MOST_TILE_VECTORS &&
+    while (view.rows->high < 2 * MOST_CHAINS && view.rows->high * vectors < 2 * MOST_CHAINS &&
+           2 * vectors <= MOST_TILE_VECTORS &&
            view.columns->low >= (int64_t)4 * vectors * type->lanes)
         vectors *= 2;
-    int64_t height = clamp((double)view.rows->high, 1, choose_tile_rows(kernel->target, vectors));
-    if (step_depth > 1 && !kernel->target->has_dot)
-        height = clamp((double)height, 1, byte_tile_rows(kernel->target, vectors));
+    int tile_rows = choose_tile_rows(kernel->target, vectors);
+    if (step_depth > 1)
+        fit_byte_tile(kernel->target, &tile_rows, &vectors);
+    int64_t height = clamp((double)view.rows->high, 1, tile_rows);
     int64_t rows = clamp((double)product_typical_rows(&view), 1, INT32_MAX);
     int64_t columns = typical(view.columns), depth = ceil_div(typical(view.depth), step_depth);
     double steps = (double)depth * (double)typical(shape_count(kernel->op->ctx, view.taps));

@@ -6,6 +6,8 @@ cannot time, llvm-mca estimates how busy a product keeps the multipliers."""
 import re
 import subprocess
 
+from assembly import STORES, inner_loops
+
 MODEL = """func @main(%x: f32[2, N, 384], %image: f32[1, 64, 28, 28],
     %any: f32[N, 64, H, W], %q: f32[1, 2, N, 64]) {
   %w = constant {value = splat<f32[384, 384], 0.5>}
@@ -18,22 +20,15 @@ MODEL = """func @main(%x: f32[2, N, 384], %image: f32[1, 64, 28, 28],
   %attended = graph.Attention(%q, %q, %q) {scale = 0.1}
   return %activated, %strided, %patched, %unpadded, %attended
 }"""
-# The multiplications in four steps of a whole register tile, and how a vector is stored.
+# The multiplications in four steps of a whole register tile.
 TARGETS = {
-    "x86-64-v2": (32, "mulps", r"mov\w+\s+%xmm\d+, .*\("),
-    "x86-64-v3": (48, "vfmadd", r"vmov\w+\s+%[xy]mm\d+, .*\("),
-    "x86-64-v4": (96, "vfmadd", r"vmov\w+\s+%[xyz]mm\d+, .*\("),
-    "aarch64": (80, "fmla", r"\bst[upr]+\s+[qds]\d"),
+    "x86-64-v2": (32, "mulps"),
+    "x86-64-v3": (48, "vfmadd"),
+    "x86-64-v4": (96, "vfmadd"),
+    "aarch64": (80, "fmla"),
 }
 # A core, and the multiplications that it starts in a cycle.
 CORES = {"x86-64-v4": ("x86_64", "skylake-avx512", 2), "aarch64": ("aarch64", "neoverse-v2", 4)}
-
-
-def inner_loops(assembly):
-    """Blocks that jump back to their own start."""
-    blocks = re.findall(r"^(\.LBB\w+):.*\n((?:\t.*\n)+)", assembly, re.MULTILINE)
-    ends = [(re.search(rf"{re.escape(label)}\n", body), body) for label, body in blocks]
-    return [body[: end.end()] for end, body in ends if end]
 
 
 def cycles(loop, triple, cpu):
@@ -42,13 +37,13 @@ def cycles(loop, triple, cpu):
     return int(re.search(r"Total Cycles:\s+(\d+)", report)[1]) / 100
 
 
-for target, (count, multiply, store) in TARGETS.items():
+for target, (count, multiply) in TARGETS.items():
     command = ["gopt", "-", "-S", f"-target={target}"]
     loops = inner_loops(subprocess.check_output(command, input=MODEL, text=True))
     tiles = [loop for loop in loops if loop.count(multiply) == count and "div" not in loop]
     assert len(tiles) >= 6, (target, len(tiles))  # attention has two
     for loop in tiles:
-        assert not re.search(store, loop), f"{target} spills in\n{loop}"
+        assert not re.search(STORES[target], loop), f"{target} spills in\n{loop}"
         assert "imul" not in loop, f"{target} computes addresses in\n{loop}"
     if target in CORES:
         triple, cpu, rate = CORES[target]

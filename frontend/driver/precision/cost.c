@@ -15,12 +15,12 @@ static const double least_gain = 1.1;
  * run on one, where ONNX Runtime would saturate on larger weights. */
 IntegerScheme integer_scheme(const Target *target)
 {
-    if (!target || (target->arch == ARCH_X86_64 && !target->has_dot))
-        return (IntegerScheme){ELEM_U8, false, 64, 2.4, 4};
+    if (!target)
+        target = target_find("x86-64-v3");
     if (target->arch == ARCH_NVPTX)
         return (IntegerScheme){ELEM_I8, true, 127, 4, 16};
-    return (IntegerScheme){target->arch == ARCH_X86_64 ? ELEM_U8 : ELEM_I8, false, 127,
-                           target->has_dot ? 3.5 : 1.6, 4};
+    bool adds_pairs = target->arch == ARCH_X86_64 && !target->has_dot;
+    return (IntegerScheme){target_byte(target), false, adds_pairs ? 64 : 127, byte_rate(target), 4};
 }
 
 static double product_of(Ints numbers)
@@ -64,17 +64,24 @@ static bool suits_winograd(const Plan *plan, const Layer *layer)
            product_of(op_ints(op, "dilations")) == 1;
 }
 
-static double float_time(const Plan *plan, const Layer *layer)
+/* `direct`, or the time of Winograd's algorithm on points of that rate and size if that is less. */
+static double best_time(const Plan *plan, const Layer *layer, double direct, double rate, int bytes)
 {
-    const Filter *filter = &layer->filter;
-    double products = layer_multiplications(plan, layer);
-    double fetch = sizeof(float) * weight_count(filter) * weight_byte_cost;
     if (!suits_winograd(plan, layer))
-        return products + fetch;
+        return direct;
+    const Filter *filter = &layer->filter;
+    double products = layer_multiplications(plan, layer) / rate;
+    double fetch = bytes * weight_count(filter) * weight_byte_cost;
     double transforms = 32 * result_rows(plan, layer) * (double)(filter->depth + filter->columns);
     double by_twos = products * 16 / 36 + fetch * 16 / 9;
     double by_fours = products * 36 / 144 + fetch * 36 / 9;
-    return fmin(products + fetch, transforms + fmin(by_twos, by_fours));
+    return fmin(direct, transforms + fmin(by_twos, by_fours));
+}
+
+static double float_time(const Plan *plan, const Layer *layer)
+{
+    double fetch = sizeof(float) * weight_count(&layer->filter) * weight_byte_cost;
+    return best_time(plan, layer, layer_multiplications(plan, layer) + fetch, 1, sizeof(float));
 }
 
 bool integers_pay(const Plan *plan, const Layer *layer)
@@ -87,8 +94,10 @@ bool integers_pay(const Plan *plan, const Layer *layer)
         return layer_multiplications(plan, layer) > layer_cost;
     double padding = ceil(depth / step) * step / depth;
     double time = layer_multiplications(plan, layer) * padding / plan->scheme.speedup +
-                  weight_count(filter) * padding * weight_byte_cost +
-                  input_rows(plan, layer) * depth * (double)filter->groups * quantize_cost +
-                  result_rows(plan, layer) * (double)filter->columns * scale_cost + layer_cost;
+                  weight_count(filter) * padding * weight_byte_cost;
+    if (suits_winograd(plan, layer))
+        time = best_time(plan, layer, time, word_rate(plan->target), sizeof(int16_t));
+    time += input_rows(plan, layer) * depth * (double)filter->groups * quantize_cost +
+            result_rows(plan, layer) * (double)filter->columns * scale_cost + layer_cost;
     return time * least_gain < float_time(plan, layer);
 }
