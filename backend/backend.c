@@ -16,11 +16,19 @@
  * enough to keep many cores busy. The split must not depend on the machine, or the engine would. */
 enum { UNIT_OPERATIONS = 1500 };
 
+typedef struct Annex {
+    EngineSectionKind kind;
+    FILE *stream;
+    char *data;
+    size_t bytes;
+} Annex;
+
 struct EngineBuild {
     const char *path;
     EngineWriter *writer;
     Catalog catalog;
     VEC(EngineCode) codes;
+    VEC(Annex *) annexes;
 };
 
 /* That of one target. */
@@ -140,6 +148,14 @@ static bool commit(Build *build)
     EngineTables tables = tables_describe(&build->program);
     if (build->program.target->arch == ARCH_NVPTX)
         tables.gpu = tables_describe_gpu(&build->program, build->units.at, build->gpu_units);
+    EngineAnnex *annexes = ARENA_NEW(&build->program.arena, EngineAnnex, engine->annexes.count);
+    tables.annexes = annexes;
+    for (int i = 0; i < engine->annexes.count; i++) {
+        const Annex *annex = engine->annexes.at[i];
+        if (fflush(annex->stream) != 0 || ferror(annex->stream))
+            return diag_error(build->diag, NULL, "out of memory");
+        annexes[tables.annex_count++] = (EngineAnnex){annex->kind, annex->data, annex->bytes};
+    }
     ErrorText error;
     bool ok = engine_writer_commit(engine->writer, &tables, engine->codes.at, engine->codes.count,
                                    &error);
@@ -173,8 +189,23 @@ bool backend_engine_add(EngineBuild *engine, const Module *module, bool is_last)
 void backend_engine_free(EngineBuild *engine)
 {
     engine_writer_abandon(engine->writer);
+    for (int i = 0; i < engine->annexes.count; i++) {
+        fclose(engine->annexes.at[i]->stream);
+        free(engine->annexes.at[i]->data);
+    }
     catalog_close(&engine->catalog);
     free(engine);
+}
+
+FILE *backend_engine_annex(EngineBuild *engine, EngineSectionKind kind)
+{
+    Annex *annex = ARENA_NEW(&engine->catalog.arena, Annex, 1);
+    annex->kind = kind;
+    annex->stream = open_memstream(&annex->data, &annex->bytes);
+    if (!annex->stream)
+        abort(); /* out of memory, which ends the compiler everywhere */
+    VEC_PUSH(&engine->catalog.arena, &engine->annexes, annex);
+    return annex->stream;
 }
 
 const char *backend_llvm_version(void)

@@ -6,6 +6,8 @@
 #define GOPT_BACKEND_BACKEND_H
 
 #include "ir/builtin.h"
+#include "runtime/format/codec.h"
+#include "runtime/format/layout.h"
 
 /* An engine has code for the target of each module that is added. They must be lowered from one
  * graph, and a GPU's must be the only one. Adding the last puts the file in place; until then, and
@@ -15,6 +17,9 @@ typedef struct EngineBuild EngineBuild;
 EngineBuild *backend_engine_begin(const char *path);
 bool backend_engine_add(EngineBuild *engine, const Module *module, bool is_last);
 void backend_engine_free(EngineBuild *engine);
+/* Starts a section, to be filled through codec.h before the last module is added. The engine closes
+ * the stream. */
+FILE *backend_engine_annex(EngineBuild *engine, EngineSectionKind kind);
 
 /* Appends an object file whose symbols start with the identifier `prefix`, and its C header. */
 bool backend_make_object(const Module *module, const char *prefix, Text *object, Text *header);

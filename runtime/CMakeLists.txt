@@ -6,8 +6,9 @@ set(runtime_uses gopt-format Threads::Threads ${CMAKE_DL_LIBS})
 
 # gopt's own programs link the static form, so that each is one file that can be copied.
 gopt_layer(gopt-runtime-static
-           SOURCES buffer.c code.c cores.c engine.c library.c observe.c pool.c session.c sites.c
-           sizes.c status.c cuda/device.c cuda/driver.c cuda/graphs.c cuda/queue.c cuda/request.c
+           SOURCES buffer.c code.c cores.c engine.c library.c observe.c pool.c session.c
+           signature.c sites.c sizes.c status.c
+           cuda/device.c cuda/driver.c cuda/graphs.c cuda/queue.c cuda/request.c
            image/bitmaps.c image/decode.c image/jpeg.c image/jpeg2000.c image/png.c image/tiff.c
            image/webp.c
            USES ${runtime_uses})

@@ -3,6 +3,7 @@
 #include "runtime/engine.h"
 
 #include "runtime/format/element.h"
+#include "runtime/signature.h"
 #include "runtime/status.h"
 
 #include <stdlib.h>
@@ -64,13 +65,11 @@ static void describe_output(TensorDescription *tensor, const EngineOutput *outpu
     }
 }
 
-static GoptStatus load(GoptEngine *engine, const char *path, bool check_weights)
+static GoptStatus load(GoptEngine *engine, const char *path, const GoptOpenOptions *options)
 {
-    ErrorText error;
-    EngineOpenResult result = engine_file_open(&engine->file, path, check_weights, &error);
-    if (result != ENGINE_OPENED)
-        return STATUS_FAIL(result == ENGINE_INVALID ? GOPT_ERROR_ENGINE : GOPT_ERROR_SYSTEM, "%s",
-                           error.text);
+    GoptStatus status = checked_file_open(&engine->file, path, options);
+    if (status != GOPT_OK)
+        return status;
 
     const EngineTables *tables = &engine->file.tables;
     engine->inputs = calloc((size_t)tables->input_count + 1, sizeof *engine->inputs);
@@ -84,6 +83,22 @@ static GoptStatus load(GoptEngine *engine, const char *path, bool check_weights)
     return loaded_code_open(&engine->code, &engine->file);
 }
 
+/* An older caller's structure is shorter. A newer one's may ask for a check that this runtime does
+ * not know, which must not go unnoticed. */
+static GoptStatus read_options(const GoptOpenOptions *given, GoptOpenOptions *options)
+{
+    if (given->size < offsetof(GoptOpenOptions, trusted_key) || given->size % sizeof(void *) != 0)
+        return STATUS_FAIL(GOPT_ERROR_ARGUMENT,
+                           "GoptOpenOptions.size is %zu; set it to sizeof(GoptOpenOptions)",
+                           given->size);
+    for (size_t i = sizeof *options; i < given->size; i++)
+        if (((const char *)given)[i] != 0)
+            return STATUS_FAIL(GOPT_ERROR_UNSUPPORTED,
+                               "GoptOpenOptions has a field that this runtime does not know");
+    memcpy(options, given, given->size < sizeof *options ? given->size : sizeof *options);
+    return GOPT_OK;
+}
+
 GoptStatus gopt_engine_open(const char *path, const GoptOpenOptions *options_or_null,
                             GoptEngine **engine)
 {
@@ -91,18 +106,17 @@ GoptStatus gopt_engine_open(const char *path, const GoptOpenOptions *options_or_
         *engine = NULL;
     if (!path || !engine)
         return STATUS_NULL_ARGUMENT();
-    if (options_or_null && options_or_null->size < sizeof(GoptOpenOptions))
-        return STATUS_FAIL(GOPT_ERROR_ARGUMENT,
-                           "GoptOpenOptions.size is %zu; set it to sizeof(GoptOpenOptions)",
-                           options_or_null->size);
+    GoptOpenOptions options = {0};
+    GoptStatus status = options_or_null ? read_options(options_or_null, &options) : GOPT_OK;
+    if (status != GOPT_OK)
+        return status;
     GoptEngine *opened = calloc(1, sizeof *opened);
     if (!opened)
         return status_out_of_memory();
     atomic_init(&opened->references, 1);
     gpu_devices_init(&opened->gpus);
 
-    bool skip_weights = options_or_null && options_or_null->skip_weight_checksum;
-    GoptStatus status = load(opened, path, !skip_weights);
+    status = load(opened, path, &options);
     if (status == GOPT_OK)
         *engine = opened;
     else

@@ -26,6 +26,7 @@ typedef enum GoptStatus {
     GOPT_ERROR_INPUT = 6,       /* an input is missing, or its type or shape is wrong */
     GOPT_ERROR_FAULT = 7,       /* a check in the model failed: on sizes, or on an index */
     GOPT_ERROR_DEVICE = 8, /* the GPU or its driver failed, perhaps for the rest of the process */
+    GOPT_ERROR_UNTRUSTED = 9, /* the signature is missing, or is not that of a trusted key */
 } GoptStatus;
 
 /* ONNX's element type numbers. Types narrower than a byte take a byte for each element, and lie
@@ -75,6 +76,10 @@ size_t gopt_type_size(GoptType type);
 typedef struct GoptOpenOptions {
     size_t size;              /* sizeof(GoptOpenOptions) */
     int skip_weight_checksum; /* open without reading the weights; all else is still checked */
+    /* NULL, or the text of minisign's public key file, or of several, or just their lines of
+     * Base64. Then PATH.minisig must be a signature of the engine by one of them. The engine is
+     * read into private memory, and checked there in full, before any of its code is loaded. */
+    const char *trusted_key;
 } GoptOpenOptions;
 
 /* The file is mapped: while it is open it may be replaced or deleted, but not written to. */

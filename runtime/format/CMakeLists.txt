@@ -1,4 +1,5 @@
-gopt_layer(gopt-format SOURCES checksum.c element.c host.c reader.c writer.c USES gopt-common)
+gopt_layer(gopt-format SOURCES checksum.c codec.c element.c host.c reader.c writer.c
+           USES gopt-common)
 
 # The ABI is the only other part of the runtime that the compiler may see.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime/abi.h

@@ -1,10 +1,9 @@
-/* The bytes of an engine file, which only the reader and the writer need to know:
+/* The bytes of an engine file:
  *
  *     header | zeros up to 64 KB | weights | table of sections | sections
  *
  * Weights come first because they are streamed out before the code exists. Numbers are
- * little-endian. Inside a section a number takes eight bytes, a blob is its length and its bytes,
- * a string is a blob that ends in a zero byte, and a list is its length and its items. */
+ * little-endian, and codec.h has the values inside a section. */
 #ifndef GOPT_RUNTIME_FORMAT_LAYOUT_H
 #define GOPT_RUNTIME_FORMAT_LAYOUT_H
 
@@ -18,8 +17,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 enum {
     /* An engine has the least version that serves it, so that older runtimes can open it. */
     ENGINE_FIRST_VERSION = 1,
-    ENGINE_VERSION_WITH_IMAGES = 2, /* its code may call GoptCall.decode_image */
-    ENGINE_NEWEST_VERSION = 2,
+    ENGINE_VERSION_WITH_IMAGES = 2,  /* its code may call GoptCall.decode_image */
+    ENGINE_VERSION_WITH_DEMANDS = 3, /* it has a section that a runtime must not skip */
+    ENGINE_NEWEST_VERSION = 3,
     ENGINE_WEIGHTS_OFFSET = 64 * 1024, /* the largest page size in use */
 };
 
@@ -34,7 +34,7 @@ typedef struct EngineHeader {
     uint64_t header_checksum; /* of the fields above */
 } EngineHeader;
 
-/* A reader skips kinds that it does not know, so adding one needs no new version. */
+/* A reader skips kinds that it does not know, so one that only informs needs no new version. */
 typedef enum EngineSectionKind {
     ENGINE_SECTION_SYMBOLS = 1, /* a list of strings */
     ENGINE_SECTION_INPUTS,      /* a list of: name, type, a list of (symbol, size), index limit */
@@ -46,6 +46,17 @@ typedef enum EngineSectionKind {
      * bytes. It comes after the inputs and outputs. */
     ENGINE_SECTION_GPU,
     ENGINE_SECTION_LABELS, /* a list of strings; it may be missing */
+
+    /* The rest are annexes, which their users encode and decode. */
+    ENGINE_SECTION_PROVENANCE,
+    ENGINE_SECTION_REPORT,
+    ENGINE_SECTION_TEST_VECTOR,
+
+    /* From here on, a runtime that skipped the section would run the engine wrongly. */
+    ENGINE_FIRST_DEMAND = 64,
+    ENGINE_SECTION_PROFILES = ENGINE_FIRST_DEMAND,
+    ENGINE_SECTION_PLUGINS,
+    ENGINE_SECTION_STATE,
 } EngineSectionKind;
 
 typedef struct EngineSection {

@@ -1,11 +1,7 @@
-/* Decodes what layout.h describes. Checksums come first, so that damage is called damage; the
- * decoder still checks every length and number, since a checksum can be right for wrong contents.
- */
+/* Decodes what layout.h describes. Checksums come first, so that damage is called damage. */
 #include "runtime/format/reader.h"
 
 #include "runtime/format/checksum.h"
-#include "runtime/format/element.h"
-#include "runtime/format/layout.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,142 +12,74 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A failure sticks, and later reads give zeros, so it is enough to test once at the end. */
-typedef struct Cursor {
-    const char *at;
-    size_t left;
-    bool failed;
-} Cursor;
-
-static const char *take(Cursor *in, size_t bytes)
-{
-    in->failed |= bytes > in->left;
-    if (in->failed)
-        return NULL;
-    in->at += bytes;
-    in->left -= bytes;
-    return in->at - bytes;
-}
-
-static int64_t get_number(Cursor *in, int64_t least, int64_t most)
-{
-    int64_t number = 0;
-    const char *bytes = take(in, sizeof number);
-    if (bytes)
-        memcpy(&number, bytes, sizeof number);
-    in->failed |= number < least || number > most;
-    return in->failed ? 0 : number;
-}
-
-static const char *get_blob(Cursor *in, size_t *bytes)
-{
-    *bytes = (size_t)get_number(in, 0, INT64_MAX);
-    return take(in, *bytes);
-}
-
-static const char *get_string(Cursor *in)
-{
-    size_t bytes = 0;
-    const char *string = get_blob(in, &bytes);
-    in->failed |= !string || bytes == 0 || string[bytes - 1] != '\0';
-    return in->failed ? "" : string;
-}
-
-static int32_t get_type(Cursor *in)
-{
-    int32_t type = (int32_t)get_number(in, 0, INT32_MAX);
-    in->failed |= !engine_element(type);
-    return type;
-}
-
-/* Reads the length of a list, and allocates its items. */
-static void *begin_list(Cursor *in, size_t item_bytes, int32_t *count)
-{
-    size_t most = in->left / sizeof(int64_t);
-    *count = (int32_t)get_number(in, 0, most < INT32_MAX ? (int64_t)most : INT32_MAX);
-    void *items = calloc((size_t)*count + 1, item_bytes);
-    if (!items) {
-        in->failed = true;
-        *count = 0;
-    }
-    return items;
-}
-
-static const char **get_strings(Cursor *in, int32_t *count)
-{
-    const char **strings = begin_list(in, sizeof *strings, count);
-    for (int i = 0; i < *count; i++)
-        strings[i] = get_string(in);
-    return strings;
-}
-
 static EngineInput *get_inputs(Cursor *in, int32_t symbol_count, int32_t *count)
 {
-    EngineInput *inputs = begin_list(in, sizeof *inputs, count);
+    EngineInput *inputs = codec_begin_list(in, sizeof *inputs, count);
     for (int i = 0; i < *count; i++) {
         EngineInput *input = &inputs[i];
-        input->name = get_string(in);
-        input->type = get_type(in);
-        input->rank = (int32_t)get_number(in, 0, GOPT_MAX_RANK);
+        input->name = codec_get_string(in);
+        input->type = codec_get_type(in);
+        input->rank = (int32_t)codec_get_number(in, 0, GOPT_MAX_RANK);
         for (int d = 0; d < input->rank; d++) {
-            input->dims[d].symbol = (int32_t)get_number(in, ENGINE_NO_SYMBOL, symbol_count - 1);
-            input->dims[d].size = get_number(in, 0, INT64_MAX);
+            input->dims[d].symbol =
+                (int32_t)codec_get_number(in, ENGINE_NO_SYMBOL, symbol_count - 1);
+            input->dims[d].size = codec_get_number(in, 0, INT64_MAX);
         }
-        input->index_limit = get_number(in, 0, INT64_MAX);
+        input->index_limit = codec_get_number(in, 0, INT64_MAX);
     }
     return inputs;
 }
 
 static EngineOutput *get_outputs(Cursor *in, int32_t *count)
 {
-    EngineOutput *outputs = begin_list(in, sizeof *outputs, count);
+    EngineOutput *outputs = codec_begin_list(in, sizeof *outputs, count);
     for (int i = 0; i < *count; i++) {
         EngineOutput *output = &outputs[i];
-        output->name = get_string(in);
-        output->type = get_type(in);
-        output->rank = (int32_t)get_number(in, 0, GOPT_MAX_RANK);
+        output->name = codec_get_string(in);
+        output->type = codec_get_type(in);
+        output->rank = (int32_t)codec_get_number(in, 0, GOPT_MAX_RANK);
         for (int d = 0; d < output->rank; d++)
-            output->dims[d] = get_string(in);
+            output->dims[d] = codec_get_string(in);
     }
     return outputs;
 }
 
 static void get_code(Cursor *in, EngineCode *code)
 {
-    code->target = get_string(in);
-    code->architecture = get_string(in);
-    code->features = get_string(in);
-    code->image = get_blob(in, &code->image_bytes);
+    code->target = codec_get_string(in);
+    code->architecture = codec_get_string(in);
+    code->features = codec_get_string(in);
+    code->image = codec_get_blob(in, &code->image_bytes);
 }
 
 static void get_sides(Cursor *in, const EngineTables *tables)
 {
-    get_number(in, tables->input_count, tables->input_count);
+    codec_get_number(in, tables->input_count, tables->input_count);
     for (int i = 0; i < tables->input_count; i++)
-        ((EngineInput *)tables->inputs)[i].on_device = get_number(in, 0, 1);
-    get_number(in, tables->output_count, tables->output_count);
+        ((EngineInput *)tables->inputs)[i].on_device = codec_get_number(in, 0, 1);
+    codec_get_number(in, tables->output_count, tables->output_count);
     for (int i = 0; i < tables->output_count; i++)
-        ((EngineOutput *)tables->outputs)[i].on_device = get_number(in, 0, 1);
+        ((EngineOutput *)tables->outputs)[i].on_device = codec_get_number(in, 0, 1);
 }
 
 static EngineGpuModule *get_gpu_modules(Cursor *in, int32_t *count)
 {
-    EngineGpuModule *modules = begin_list(in, sizeof *modules, count);
+    EngineGpuModule *modules = codec_begin_list(in, sizeof *modules, count);
     for (int i = 0; i < *count; i++) {
-        modules[i].ptx = get_string(in);
-        modules[i].cubin = get_blob(in, &modules[i].cubin_bytes);
+        modules[i].ptx = codec_get_string(in);
+        modules[i].cubin = codec_get_blob(in, &modules[i].cubin_bytes);
     }
     return modules;
 }
 
 static EngineGpuKernel *get_gpu_kernels(Cursor *in, int32_t module_count, int32_t *count)
 {
-    EngineGpuKernel *kernels = begin_list(in, sizeof *kernels, count);
+    EngineGpuKernel *kernels = codec_begin_list(in, sizeof *kernels, count);
     for (int i = 0; i < *count; i++) {
-        kernels[i].name = get_string(in);
-        kernels[i].module = (int32_t)get_number(in, 0, module_count - 1);
-        kernels[i].threads = (int32_t)get_number(in, 1, INT32_MAX);
-        kernels[i].shared_bytes = (int32_t)get_number(in, 0, INT32_MAX);
+        kernels[i].name = codec_get_string(in);
+        kernels[i].module = (int32_t)codec_get_number(in, 0, module_count - 1);
+        kernels[i].threads = (int32_t)codec_get_number(in, 1, INT32_MAX);
+        kernels[i].shared_bytes = (int32_t)codec_get_number(in, 0, INT32_MAX);
     }
     return kernels;
 }
@@ -159,11 +87,11 @@ static EngineGpuKernel *get_gpu_kernels(Cursor *in, int32_t module_count, int32_
 static void get_gpu(Cursor *in, EngineFile *file)
 {
     EngineGpu *gpu = &file->tables.gpu;
-    gpu->target = get_string(in);
-    gpu->sm = (int32_t)get_number(in, 0, INT32_MAX);
-    gpu->weights_bytes = (uint64_t)get_number(in, 0, (int64_t)file->weights_bytes);
-    gpu->checks = get_number(in, 0, 1);
-    gpu->copies = get_number(in, 0, 1);
+    gpu->target = codec_get_string(in);
+    gpu->sm = (int32_t)codec_get_number(in, 0, INT32_MAX);
+    gpu->weights_bytes = (uint64_t)codec_get_number(in, 0, (int64_t)file->weights_bytes);
+    gpu->checks = codec_get_number(in, 0, 1);
+    gpu->copies = codec_get_number(in, 0, 1);
     get_sides(in, &file->tables);
     gpu->modules = get_gpu_modules(in, &gpu->module_count);
     gpu->kernels = get_gpu_kernels(in, gpu->module_count, &gpu->kernel_count);
@@ -177,7 +105,7 @@ static bool decode_section(EngineFile *file, uint64_t kind, Cursor *in)
     case ENGINE_SECTION_SYMBOLS:
         if (tables->symbols)
             return false;
-        tables->symbols = get_strings(in, &tables->symbol_count);
+        tables->symbols = codec_get_strings(in, &tables->symbol_count);
         break;
     case ENGINE_SECTION_INPUTS:
         if (tables->inputs)
@@ -192,12 +120,12 @@ static bool decode_section(EngineFile *file, uint64_t kind, Cursor *in)
     case ENGINE_SECTION_LABELS:
         if (tables->labels)
             return false;
-        tables->labels = get_strings(in, &tables->label_count);
+        tables->labels = codec_get_strings(in, &tables->label_count);
         break;
     case ENGINE_SECTION_FAULTS:
         if (tables->faults)
             return false;
-        tables->faults = get_strings(in, &tables->fault_count);
+        tables->faults = codec_get_strings(in, &tables->fault_count);
         break;
     case ENGINE_SECTION_CODE: get_code(in, &file->codes[file->code_count++]); break;
     case ENGINE_SECTION_GPU:
@@ -205,18 +133,22 @@ static bool decode_section(EngineFile *file, uint64_t kind, Cursor *in)
             return false;
         get_gpu(in, file);
         break;
-    default: break;
+    default:
+        ((EngineAnnex *)tables->annexes)[tables->annex_count++] =
+            (EngineAnnex){kind, in->at, in->left};
+        break;
     }
     return !in->failed;
 }
 
 static bool decode_tail(EngineFile *file, Cursor tail, uint32_t section_count)
 {
-    const char *table = take(&tail, section_count * sizeof(EngineSection));
+    const char *table = codec_get_bytes(&tail, section_count * sizeof(EngineSection));
     if (!table)
         return false;
     file->codes = calloc((size_t)section_count + 1, sizeof *file->codes);
-    if (!file->codes)
+    file->tables.annexes = calloc((size_t)section_count + 1, sizeof(EngineAnnex));
+    if (!file->codes || !file->tables.annexes)
         return false;
     for (uint32_t i = 0; i < section_count; i++) {
         EngineSection section;
@@ -244,12 +176,16 @@ static bool check_header(const char *data, size_t bytes, EngineHeader *header, E
     if (bytes < sizeof *header)
         return error_text_set(error, "the engine is cut off after %zu bytes", bytes);
     memcpy(header, data, sizeof *header);
-    if (header->version < ENGINE_FIRST_VERSION || header->version > ENGINE_NEWEST_VERSION)
+    bool is_sound =
+        header->header_checksum == engine_checksum(header, offsetof(EngineHeader, header_checksum));
+    if (header->version > ENGINE_NEWEST_VERSION)
         return error_text_set(error,
-                              "the engine has format version %" PRIu32
-                              ", but this runtime reads versions up to %d; compile the model again",
-                              header->version, ENGINE_NEWEST_VERSION);
-    if (header->header_checksum != engine_checksum(header, offsetof(EngineHeader, header_checksum)))
+                              "the engine is %stoo new: it has format version %" PRIu32
+                              ", but this runtime reads versions up to %d; update the runtime, or "
+                              "compile the model again",
+                              is_sound ? "" : "damaged or ", header->version,
+                              ENGINE_NEWEST_VERSION);
+    if (!is_sound || header->version < ENGINE_FIRST_VERSION)
         return damaged(error, "header");
 
     uint64_t wanted = 0;
@@ -265,62 +201,100 @@ static bool check_header(const char *data, size_t bytes, EngineHeader *header, E
     return true;
 }
 
-static bool check_and_decode(EngineFile *file, bool check_weights, ErrorText *error)
+static bool check_sums(EngineFile *file, bool check_weights, ErrorText *error)
 {
     const char *data = file->mapping;
     EngineHeader header = {0};
     if (!check_header(data, file->mapping_bytes, &header, error))
         return false;
+    file->version = header.version;
     file->weights = data + ENGINE_WEIGHTS_OFFSET;
     file->weights_bytes = header.weights_bytes;
-    file->tables.decodes_images = header.version >= ENGINE_VERSION_WITH_IMAGES;
-
-    Cursor tail = {data + ENGINE_WEIGHTS_OFFSET + header.weights_bytes, header.tail_bytes, false};
-    if (engine_checksum(tail.at, tail.left) != header.tail_checksum)
+    const char *tail = data + ENGINE_WEIGHTS_OFFSET + header.weights_bytes;
+    if (engine_checksum(tail, header.tail_bytes) != header.tail_checksum)
         return damaged(error, "tables or code");
-    if (!decode_tail(file, tail, header.section_count))
-        return error_text_set(error, "the engine's tables are malformed; compile the model again");
     if (check_weights &&
         engine_checksum(file->weights, file->weights_bytes) != header.weights_checksum)
         return damaged(error, "weights");
     return true;
 }
 
+bool engine_file_decode(EngineFile *file, ErrorText *error)
+{
+    size_t start = ENGINE_WEIGHTS_OFFSET + file->weights_bytes;
+    Cursor tail = {(const char *)file->mapping + start, file->mapping_bytes - start, false};
+    return decode_tail(file, tail, ((const EngineHeader *)file->mapping)->section_count) ||
+           error_text_set(error, "the engine's tables are malformed; compile the model again");
+}
+
+static bool unreadable(ErrorText *error, const char *cause)
+{
+    return error_text_set(error, "cannot read the engine: %s", cause);
+}
+
+static bool fill_copy(EngineFile *file, int descriptor, ErrorText *error)
+{
+    madvise(file->mapping, file->mapping_bytes, MADV_HUGEPAGE);
+    for (size_t done = 0; done < file->mapping_bytes;) {
+        ssize_t got = read(descriptor, (char *)file->mapping + done, file->mapping_bytes - done);
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return unreadable(error, got ? strerror(errno) : "it was cut off meanwhile");
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return mprotect(file->mapping, file->mapping_bytes, PROT_READ) == 0 ||
+           unreadable(error, strerror(errno));
+}
+
+typedef enum Loading { MAP_LAZILY, MAP_WHOLE, COPY_WHOLE } Loading;
+
 /* An empty file gets no mapping. */
-static bool map_file(EngineFile *file, int descriptor, bool populate, ErrorText *error)
+static bool map_file(EngineFile *file, int descriptor, Loading loading, ErrorText *error)
 {
     struct stat status;
     if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode))
-        return error_text_set(error, "cannot read the engine: it is not a regular file");
-    if (status.st_size == 0)
+        return unreadable(error, "it is not a regular file");
+    size_t bytes = (size_t)status.st_size;
+    if (bytes == 0)
         return true;
-    int flags = MAP_PRIVATE | (populate ? MAP_POPULATE : 0);
-    void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ, flags, descriptor, 0);
+    int flags = MAP_PRIVATE | (loading == MAP_WHOLE ? MAP_POPULATE : 0);
+    void *mapping = loading == COPY_WHOLE
+                        ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0)
+                        : mmap(NULL, bytes, PROT_READ, flags, descriptor, 0);
     if (mapping == MAP_FAILED)
         return error_text_set(error, "cannot map the engine: %s", strerror(errno));
     file->mapping = mapping;
-    file->mapping_bytes = (size_t)status.st_size;
-    return true;
+    file->mapping_bytes = bytes;
+    return loading != COPY_WHOLE || fill_copy(file, descriptor, error);
 }
 
-EngineOpenResult engine_file_open(EngineFile *file, const char *path, bool check_weights,
+static EngineOpenResult load_file(EngineFile *file, const char *path, Loading loading,
                                   ErrorText *error)
 {
     *file = (EngineFile){0};
     /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) {
-        error_text_set(error, "cannot read the engine: %s", strerror(errno));
+        unreadable(error, strerror(errno));
         return ENGINE_UNREADABLE;
     }
-    bool is_mapped = map_file(file, descriptor, check_weights, error);
+    bool is_mapped = map_file(file, descriptor, loading, error);
     close(descriptor);
-    if (!is_mapped)
-        return ENGINE_UNREADABLE;
-    if (check_and_decode(file, check_weights, error))
+    if (is_mapped && check_sums(file, loading != MAP_LAZILY, error) &&
+        (loading == COPY_WHOLE || engine_file_decode(file, error)))
         return ENGINE_OPENED;
     engine_file_close(file);
-    return ENGINE_INVALID;
+    return is_mapped ? ENGINE_INVALID : ENGINE_UNREADABLE;
+}
+
+EngineOpenResult engine_file_open(EngineFile *file, const char *path, bool check_weights,
+                                  ErrorText *error)
+{
+    return load_file(file, path, check_weights ? MAP_WHOLE : MAP_LAZILY, error);
+}
+
+EngineOpenResult engine_file_copy(EngineFile *file, const char *path, ErrorText *error)
+{
+    return load_file(file, path, COPY_WHOLE, error);
 }
 
 void engine_file_close(EngineFile *file)
@@ -332,8 +306,21 @@ void engine_file_close(EngineFile *file)
     free((void *)file->tables.labels);
     free((void *)file->tables.gpu.modules);
     free((void *)file->tables.gpu.kernels);
+    free((void *)file->tables.annexes);
     free(file->codes);
     if (file->mapping)
         munmap(file->mapping, file->mapping_bytes);
     *file = (EngineFile){0};
+}
+
+bool engine_file_annex(const EngineFile *file, EngineSectionKind kind, int skipped, Cursor *in)
+{
+    for (int i = 0; i < file->tables.annex_count; i++) {
+        const EngineAnnex *annex = &file->tables.annexes[i];
+        if (annex->kind == kind && skipped-- == 0) {
+            *in = (Cursor){annex->data, annex->bytes, false};
+            return true;
+        }
+    }
+    return false;
 }

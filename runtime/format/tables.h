@@ -58,6 +58,13 @@ typedef struct EngineGpu {
     int32_t kernel_count;
 } EngineGpu;
 
+/* A section that the reader and the writer pass on as bytes. */
+typedef struct EngineAnnex {
+    uint64_t kind; /* an EngineSectionKind */
+    const char *data;
+    size_t bytes;
+} EngineAnnex;
+
 typedef struct EngineTables {
     /* In the order of GoptCall.sizes. A symbol that no input mentions is passed as 0. */
     const char *const *symbols;
@@ -71,7 +78,9 @@ typedef struct EngineTables {
     const char *const *labels; /* of launches; see GoptCall.label */
     int32_t label_count;
     EngineGpu gpu;
-    bool decodes_images;
+    bool decodes_images; /* for the writer alone */
+    const EngineAnnex *annexes;
+    int32_t annex_count;
 } EngineTables;
 
 /* Of the entries that it can run, the runtime picks the one that needs the most features. */

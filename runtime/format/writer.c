@@ -4,6 +4,7 @@
 
 #include "common/staged_file.h"
 #include "runtime/format/checksum.h"
+#include "runtime/format/codec.h"
 #include "runtime/format/layout.h"
 
 #include <errno.h>
@@ -21,94 +22,70 @@ struct EngineWriter {
 
 /* Encoding */
 
-static void put_number(FILE *out, int64_t number)
-{
-    fwrite(&number, sizeof number, 1, out);
-}
-
-static void put_blob(FILE *out, const void *data, size_t bytes)
-{
-    put_number(out, (int64_t)bytes);
-    if (bytes > 0)
-        fwrite(data, 1, bytes, out);
-}
-
-static void put_string(FILE *out, const char *string)
-{
-    put_blob(out, string, strlen(string) + 1);
-}
-
-static void put_strings(FILE *out, const char *const *strings, int count)
-{
-    put_number(out, count);
-    for (int i = 0; i < count; i++)
-        put_string(out, strings[i]);
-}
-
 static void put_inputs(FILE *out, const EngineInput *inputs, int count)
 {
-    put_number(out, count);
+    codec_put_number(out, count);
     for (int i = 0; i < count; i++) {
-        put_string(out, inputs[i].name);
-        put_number(out, inputs[i].type);
-        put_number(out, inputs[i].rank);
+        codec_put_string(out, inputs[i].name);
+        codec_put_number(out, inputs[i].type);
+        codec_put_number(out, inputs[i].rank);
         for (int d = 0; d < inputs[i].rank; d++) {
             EngineDim dim = inputs[i].dims[d];
-            put_number(out, dim.symbol);
-            put_number(out, dim.symbol == ENGINE_NO_SYMBOL ? dim.size : 0);
+            codec_put_number(out, dim.symbol);
+            codec_put_number(out, dim.symbol == ENGINE_NO_SYMBOL ? dim.size : 0);
         }
-        put_number(out, inputs[i].index_limit);
+        codec_put_number(out, inputs[i].index_limit);
     }
 }
 
 static void put_outputs(FILE *out, const EngineOutput *outputs, int count)
 {
-    put_number(out, count);
+    codec_put_number(out, count);
     for (int i = 0; i < count; i++) {
-        put_string(out, outputs[i].name);
-        put_number(out, outputs[i].type);
-        put_strings(out, outputs[i].dims, outputs[i].rank);
+        codec_put_string(out, outputs[i].name);
+        codec_put_number(out, outputs[i].type);
+        codec_put_strings(out, outputs[i].dims, outputs[i].rank);
     }
 }
 
 static void put_code(FILE *out, const EngineCode *code)
 {
-    put_string(out, code->target);
-    put_string(out, code->architecture);
-    put_string(out, code->features);
-    put_blob(out, code->image, code->image_bytes);
+    codec_put_string(out, code->target);
+    codec_put_string(out, code->architecture);
+    codec_put_string(out, code->features);
+    codec_put_blob(out, code->image, code->image_bytes);
 }
 
 static void put_sides(FILE *out, const EngineTables *tables)
 {
-    put_number(out, tables->input_count);
+    codec_put_number(out, tables->input_count);
     for (int i = 0; i < tables->input_count; i++)
-        put_number(out, tables->inputs[i].on_device);
-    put_number(out, tables->output_count);
+        codec_put_number(out, tables->inputs[i].on_device);
+    codec_put_number(out, tables->output_count);
     for (int i = 0; i < tables->output_count; i++)
-        put_number(out, tables->outputs[i].on_device);
+        codec_put_number(out, tables->outputs[i].on_device);
 }
 
 static void put_gpu(FILE *out, const EngineTables *tables)
 {
     const EngineGpu *gpu = &tables->gpu;
-    put_string(out, gpu->target);
-    put_number(out, gpu->sm);
-    put_number(out, (int64_t)gpu->weights_bytes);
-    put_number(out, gpu->checks);
-    put_number(out, gpu->copies);
+    codec_put_string(out, gpu->target);
+    codec_put_number(out, gpu->sm);
+    codec_put_number(out, (int64_t)gpu->weights_bytes);
+    codec_put_number(out, gpu->checks);
+    codec_put_number(out, gpu->copies);
     put_sides(out, tables);
-    put_number(out, gpu->module_count);
+    codec_put_number(out, gpu->module_count);
     for (int i = 0; i < gpu->module_count; i++) {
-        put_string(out, gpu->modules[i].ptx);
-        put_blob(out, gpu->modules[i].cubin, gpu->modules[i].cubin_bytes);
+        codec_put_string(out, gpu->modules[i].ptx);
+        codec_put_blob(out, gpu->modules[i].cubin, gpu->modules[i].cubin_bytes);
     }
-    put_number(out, gpu->kernel_count);
+    codec_put_number(out, gpu->kernel_count);
     for (int i = 0; i < gpu->kernel_count; i++) {
-        put_string(out, gpu->kernels[i].name);
-        put_number(out, gpu->kernels[i].module);
-        put_number(out, gpu->kernels[i].threads);
-        put_number(out, gpu->kernels[i].shared_bytes);
+        codec_put_string(out, gpu->kernels[i].name);
+        codec_put_number(out, gpu->kernels[i].module);
+        codec_put_number(out, gpu->kernels[i].threads);
+        codec_put_number(out, gpu->kernels[i].shared_bytes);
     }
 }
 
@@ -121,7 +98,7 @@ typedef struct Tail {
 } Tail;
 
 /* Makes a section of what was put in the body since the last one. */
-static void end_section(Tail *tail, EngineSectionKind kind)
+static void end_section(Tail *tail, uint64_t kind)
 {
     uint64_t end = (uint64_t)ftell(tail->body);
     EngineSection section = {kind, tail->section_start, end - tail->section_start};
@@ -131,13 +108,13 @@ static void end_section(Tail *tail, EngineSectionKind kind)
 
 static void put_sections(Tail *tail, const EngineTables *tables, const EngineCode *codes, int count)
 {
-    put_strings(tail->body, tables->symbols, tables->symbol_count);
+    codec_put_strings(tail->body, tables->symbols, tables->symbol_count);
     end_section(tail, ENGINE_SECTION_SYMBOLS);
     put_inputs(tail->body, tables->inputs, tables->input_count);
     end_section(tail, ENGINE_SECTION_INPUTS);
     put_outputs(tail->body, tables->outputs, tables->output_count);
     end_section(tail, ENGINE_SECTION_OUTPUTS);
-    put_strings(tail->body, tables->faults, tables->fault_count);
+    codec_put_strings(tail->body, tables->faults, tables->fault_count);
     end_section(tail, ENGINE_SECTION_FAULTS);
     for (int i = 0; i < count; i++) {
         put_code(tail->body, &codes[i]);
@@ -148,9 +125,21 @@ static void put_sections(Tail *tail, const EngineTables *tables, const EngineCod
         end_section(tail, ENGINE_SECTION_GPU);
     }
     if (tables->label_count) {
-        put_strings(tail->body, tables->labels, tables->label_count);
+        codec_put_strings(tail->body, tables->labels, tables->label_count);
         end_section(tail, ENGINE_SECTION_LABELS);
     }
+    for (int i = 0; i < tables->annex_count; i++) {
+        fwrite(tables->annexes[i].data, 1, tables->annexes[i].bytes, tail->body);
+        end_section(tail, tables->annexes[i].kind);
+    }
+}
+
+static uint32_t least_version(const EngineTables *tables)
+{
+    for (int i = 0; i < tables->annex_count; i++)
+        if (tables->annexes[i].kind >= ENGINE_FIRST_DEMAND)
+            return ENGINE_VERSION_WITH_DEMANDS;
+    return tables->decodes_images ? ENGINE_VERSION_WITH_IMAGES : ENGINE_FIRST_VERSION;
 }
 
 static bool close_cleanly(FILE *stream)
@@ -244,8 +233,7 @@ bool engine_writer_commit(EngineWriter *writer, const EngineTables *tables, cons
     bool has_table = close_cleanly(tail.table);
     bool has_body = close_cleanly(tail.body);
 
-    uint32_t version = tables->decodes_images ? ENGINE_VERSION_WITH_IMAGES : ENGINE_FIRST_VERSION;
-    bool ok = has_table && has_body && write_tail_and_header(writer, &tail, version);
+    bool ok = has_table && has_body && write_tail_and_header(writer, &tail, least_version(tables));
     ok = ok ? staged_file_commit(&writer->file, error) : write_failed(error);
     free(tail.table_data);
     free(tail.body_data);
