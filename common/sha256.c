@@ -12,7 +12,9 @@
 
 enum { BLOCK = 64, ROUNDS = 64, WORDS = 8 };
 
-/* The fractions of the cube roots of the first primes. */
+/* The fractions of the square roots, and of the cube roots, of the first primes. */
+static const uint32_t first_state[WORDS] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
+                                            0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19};
 static const uint32_t round_constants[ROUNDS] = {
     0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4, 0xab1c5ed5,
     0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe, 0x9bdc06a7, 0xc19bf174,
@@ -98,18 +100,17 @@ static void compress(uint32_t *state, const unsigned char *data, size_t blocks)
         compress_plainly(state, data + i * BLOCK);
 }
 
-Sha256 sha256_of(const void *data, size_t bytes)
+/* `data` is the end of a message of `total` bytes. */
+static Sha256 finish(uint32_t *state, const unsigned char *data, size_t bytes, uint64_t total)
 {
-    uint32_t state[WORDS] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
-                             0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19};
     size_t left = bytes % BLOCK;
     compress(state, data, bytes / BLOCK);
 
     unsigned char end[2 * BLOCK] = {0};
-    uint64_t bits = __builtin_bswap64((uint64_t)bytes * 8);
+    uint64_t bits = __builtin_bswap64(total * 8);
     size_t length = left + sizeof bits < BLOCK ? BLOCK : 2 * BLOCK;
     if (left > 0)
-        memcpy(end, (const char *)data + bytes - left, left);
+        memcpy(end, data + bytes - left, left);
     end[left] = 0x80;
     memcpy(end + length - sizeof bits, &bits, sizeof bits);
     for (size_t at = 0; at < length; at += BLOCK)
@@ -119,4 +120,27 @@ Sha256 sha256_of(const void *data, size_t bytes)
     for (size_t i = 0; i < WORDS; i++)
         snprintf(hash.text + 8 * i, sizeof hash.text - 8 * i, "%08x", state[i]);
     return hash;
+}
+
+Sha256 sha256_of(const void *data, size_t bytes)
+{
+    uint32_t state[WORDS];
+    memcpy(state, first_state, sizeof state);
+    return finish(state, data, bytes, bytes);
+}
+
+bool sha256_of_file(const char *path, Sha256 *hash)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return false;
+    uint32_t state[WORDS];
+    memcpy(state, first_state, sizeof state);
+    unsigned char chunk[1024 * BLOCK];
+    size_t bytes, before = 0;
+    for (; (bytes = fread(chunk, 1, sizeof chunk, file)) == sizeof chunk; before += bytes)
+        compress(state, chunk, bytes / BLOCK);
+    *hash = finish(state, chunk, bytes, before + bytes);
+    bool failed = ferror(file);
+    return fclose(file) == 0 && !failed;
 }

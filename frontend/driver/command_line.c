@@ -45,6 +45,8 @@ typedef enum Flag {
     FLAG_AVOID_OPS,
     FLAG_EXTERNAL_DATA,
     FLAG_REPORT,
+    FLAG_STRIP,
+    FLAG_TEST_VECTOR,
     FLAG_VERIFY,
     FLAG_RTOL,
     FLAG_ATOL,
@@ -113,9 +115,11 @@ static const CliFlag flags[] = {
     [FLAG_EXTERNAL_DATA] = {"external-data", .help = "Put an ONNX file's weights in FILE.data"},
     [FLAG_REPORT] = {"report", "FILE", "Print the kernels and memory, or write .html or .json",
                      true},
+    [FLAG_STRIP] = {"strip", .help = "Store no provenance and no report in the engine"},
+    [FLAG_TEST_VECTOR] = {"test-vector", "DIR", .help = "Store samples for `gopt-engine verify`"},
     [FLAG_VERIFY] = {"verify", "DIR", "Compare with -O0 on random inputs, or with samples", true},
-    [FLAG_RTOL] = {"rtol", "R", .help = "The relative tolerance of -verify"},
-    [FLAG_ATOL] = {"atol", "A", .help = "The absolute tolerance of -verify"},
+    [FLAG_RTOL] = {"rtol", "R", .help = "The relative tolerance of -verify and -test-vector"},
+    [FLAG_ATOL] = {"atol", "A", .help = "The absolute tolerance of both"},
     [FLAG_PASSES] = {"passes", "A,B", "Run just these passes, or none, and print the IR", true},
     [FLAG_LIST_PASSES] = {"list-passes", .help = "List the passes"},
     [FLAG_PRINT_BEFORE] = {"print-before", "PASS",
@@ -374,6 +378,7 @@ static bool read_names(Reading *r, Flag flag, const char *text, NameList *names)
 static bool read_flag(Reading *r, Flag flag, const char *value)
 {
     CompileOptions *options = r->options;
+    VEC_PUSH(r->arena, &options->given, (GivenFlag){flags[flag].name, value});
     switch (flag) {
     case FLAG_OUTPUT: options->output = value; break;
     case FLAG_EMIT: return read_stage(r, value);
@@ -420,6 +425,8 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
         options->report = true;
         options->report_file = value;
         break;
+    case FLAG_STRIP: options->strip = true; break;
+    case FLAG_TEST_VECTOR: options->test_vector = value; break;
     case FLAG_VERIFY:
         options->verify.is_wanted = true;
         options->verify.folder = value;
@@ -580,8 +587,10 @@ static bool check_report_file(Reading *r)
 static bool settle_verify(Reading *r)
 {
     CompileOptions *options = r->options;
+    if ((options->test_vector || options->strip) && options->product != PRODUCT_ENGINE)
+        return error_text_set(r->error, "-test-vector and -strip are for engines");
     if (!options->verify.is_wanted)
-        return !options->verify.has_tolerance ||
+        return !options->verify.has_tolerance || options->test_vector ||
                error_text_set(r->error, "-rtol and -atol are for -verify, which is not given");
     if (options->has_passes || options->product <= PRODUCT_IR)
         return error_text_set(r->error, "-verify runs the whole pipeline, so it does not go with "

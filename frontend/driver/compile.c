@@ -11,6 +11,8 @@
 #include "frontend/driver/monitor.h"
 #include "frontend/driver/pipeline.h"
 #include "frontend/driver/precision/precision.h"
+#include "frontend/driver/record/provenance.h"
+#include "frontend/driver/record/test_vector.h"
 #include "frontend/driver/remarks.h"
 #include "frontend/driver/report.h"
 #include "frontend/driver/simplified.h"
@@ -37,6 +39,7 @@ typedef struct Compilation {
     const char *model_path; /* NULL unless the input is an ONNX file */
     Monitor monitor;
     Report report;
+    Provenance *provenance; /* NULL unless it is stored */
     PrecisionTable precision;
 } Compilation;
 
@@ -139,7 +142,7 @@ static bool narrow_and_verify(Compilation *c, PassManager *manager, PassList pas
     bool verifies = c->options->verify.is_wanted;
     Module *original = verifies ? module_copy(c->module, &(Map){.arena = c->arena}) : NULL;
     bool fine = lower_precision(c->module, manager, &c->monitor, &c->precision);
-    if (fine && c->options->report)
+    if (fine && report_is_wanted(c->options))
         report_precision(&c->report, &c->precision);
     if (fine && verifies) {
         monitor_begin_phase(&c->monitor, "verify");
@@ -160,7 +163,7 @@ static bool run_passes(Compilation *c, PassList passes)
     bool fine = narrow_and_verify(c, &manager, passes);
     for (int i = 0; fine && i < passes.count; i++) {
         const Pass *pass = passes.at[i];
-        if (pass->lowers && options->report)
+        if (pass->lowers && report_is_wanted(options))
             report_level(&c->report, c->module);
         fine = pass_manager_run(&manager, pass, c->module) &&
                (!pass->lowers || choose_target(c->module, c->target));
@@ -168,7 +171,7 @@ static bool run_passes(Compilation *c, PassList passes)
             remarks_after_pass(remarks, i);
     }
     remarks_end(remarks);
-    if (fine && options->report)
+    if (fine && report_is_wanted(options))
         report_level(&c->report, c->module);
     return fine;
 }
@@ -216,7 +219,19 @@ static bool write_ir(const Compilation *c, Text *text)
     return print_module(c->module, locations, text) && deliver_text(c, text);
 }
 
-static bool write_code(const Compilation *c, Text *text)
+/* Adds to the engine what only describes it. */
+static bool write_records(Compilation *c)
+{
+    if (report_is_stored(c->options))
+        report_store(&c->report, c->path, backend_engine_annex(c->engine, ENGINE_SECTION_REPORT));
+    if (c->is_last && c->provenance)
+        provenance_write(c->provenance, c->options,
+                         backend_engine_annex(c->engine, ENGINE_SECTION_PROVENANCE));
+    return !c->is_last || !c->options->test_vector ||
+           store_test_vectors(c->module, c->options, c->arena, c->engine);
+}
+
+static bool write_code(Compilation *c, Text *text)
 {
     if (module_level(c->module) != LEVEL_LOOP)
         return diag_error(
@@ -233,7 +248,7 @@ static bool write_code(const Compilation *c, Text *text)
     case PRODUCT_LLVM: return backend_print_llvm(c->module, text) && deliver_text(c, text);
     case PRODUCT_ASSEMBLY: return backend_print_assembly(c->module, text) && deliver_text(c, text);
     case PRODUCT_OBJECT: return write_object(c, text);
-    default: return backend_engine_add(c->engine, c->module, c->is_last);
+    default: return write_records(c) && backend_engine_add(c->engine, c->module, c->is_last);
     }
 }
 
@@ -293,8 +308,13 @@ static bool read_input(Compilation *c, const Source *source)
     monitor_begin_phase(&c->monitor, "read");
     c->path = source->path;
     c->model_path = source->text ? NULL : source->path;
-    c->module = source->text ? parse_module(c->ctx, source)
-                             : onnx_import(c->ctx, source->path, c->options->import);
+    NameList data_files = {0};
+    ImportOptions import = c->options->import;
+    import.data_files = &data_files;
+    c->module =
+        source->text ? parse_module(c->ctx, source) : onnx_import(c->ctx, source->path, import);
+    if (c->module && report_is_stored(c->options))
+        c->provenance = provenance_begin(source, data_files, c->arena);
     bool fine = c->module && verify_module(c->module) &&
                 cut_and_specialize(c->module, c->options) && choose_target(c->module, c->target) &&
                 choose_host(c->module, c->options->host) && check_ptx_output(c);
@@ -319,7 +339,7 @@ static bool compile_module(Compilation *c)
     if (options->product == PRODUCT_ONNX)
         choose_opset(c->module, options->opset, options->avoided_ops.count,
                      options->avoided_ops.at);
-    if (options->report)
+    if (report_is_wanted(options))
         report_start(&c->report, c->module, options, c->arena);
     /* Any pass may build an index that overflows, which the verifier is the one to report. */
     bool fine = run_passes(c, passes) && verify_module(c->module) &&
@@ -331,7 +351,7 @@ static bool compile_module(Compilation *c)
         fprintf(out, "for %s:\n", c->target->name);
     if (prints && !prints_report)
         print_precision(c, out);
-    if (options->report)
+    if (report_is_wanted(options))
         fine = report_finish(&c->report, c->path, fine);
     return fine;
 }
@@ -366,6 +386,7 @@ bool compile(Context *ctx, const Source *source, const CompileOptions *options)
     if (fine && options->report && !options->report_file)
         fprintf(options->out, "compile time: %.2f s\n", monitor_elapsed(&c.monitor));
     monitor_finish(&c.monitor);
+    provenance_end(c.provenance);
     backend_engine_free(c.engine);
     module_destroy(c.module);
     arena_release(&arena);

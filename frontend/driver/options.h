@@ -45,6 +45,10 @@ typedef struct VerifyOptions {
     NameList flags;   /* those of the command line that such a file needs too */
 } VerifyOptions;
 
+typedef struct GivenFlag {
+    const char *name, *value; /* the value may be NULL */
+} GivenFlag;
+
 typedef struct CompileOptions {
     Product product;
     const char *output; /* NULL sends text to `out` */
@@ -57,6 +61,10 @@ typedef struct CompileOptions {
     PassOptions pass;
     VerifyOptions verify;
     PrecisionOptions precision;
+
+    VEC(GivenFlag) given;    /* the whole command line but the input */
+    bool strip;              /* the engine gets no provenance and no report */
+    const char *test_vector; /* a folder of samples, or NULL */
 
     VEC(FixedSize) sizes;
     VEC(FixedInput) inputs;

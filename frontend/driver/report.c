@@ -109,11 +109,22 @@ static void keep_remark(void *user, const Remark *remark)
              (MissedFusion){remark->loc, intern(atlas->ctx, remark->message)});
 }
 
+bool report_is_stored(const CompileOptions *options)
+{
+    return options->product == PRODUCT_ENGINE && !options->strip;
+}
+
+bool report_is_wanted(const CompileOptions *options)
+{
+    return options->report || report_is_stored(options);
+}
+
 void report_start(Report *report, const Module *module, const CompileOptions *options, Arena *arena)
 {
     *report = (Report){options, arena, .census.by_def.arena = arena,
                        .atlas = atlas_start(module, options->report_file, arena),
                        .listener = {wants_remark, keep_remark, .user = &report->atlas}};
+    report->outliner = outliner_start(&report->atlas, module);
     census_take(&report->census, module, CENSUS_BEFORE);
     if (options->report_file)
         remarks_listen(module->ctx, &report->listener);
@@ -128,11 +139,18 @@ void report_precision(Report *report, const PrecisionTable *table)
 void report_level(Report *report, const Module *module)
 {
     atlas_level(&report->atlas, module);
+    if (report_is_stored(report->options))
+        outliner_level(&report->outliner, module);
     switch (module_level(module)) {
     case LEVEL_GRAPH: report_graph(report, module); break;
     case LEVEL_TILE: report_kernels(report, module); break;
     case LEVEL_LOOP: report_memory(report, module); break;
     }
+}
+
+void report_store(Report *report, const char *input, FILE *out)
+{
+    outliner_write(&report->outliner, text_string(&report->text), input, out);
 }
 
 static bool is_page(const Report *report)
@@ -167,7 +185,7 @@ bool report_finish(Report *report, const char *input, bool has_succeeded)
     if (options->report_file) {
         remarks_unlisten(report->atlas.ctx, &report->listener);
         fine = fine && write_report(report, input);
-    } else if (fine) {
+    } else if (fine && options->report) {
         fputs(text_string(&report->text), options->out);
     }
     text_release(&report->text);

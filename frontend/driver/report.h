@@ -5,6 +5,7 @@
 #include "frontend/driver/census.h"
 #include "frontend/driver/options.h"
 #include "frontend/driver/page/atlas.h"
+#include "frontend/driver/record/outline.h"
 #include "ir/remark.h"
 
 typedef struct Report {
@@ -13,8 +14,13 @@ typedef struct Report {
     Text text;
     Census census;
     Atlas atlas;
+    Outliner outliner;
     RemarkListener listener;
 } Report;
+
+/* Whether the product stores one, and whether one is gathered for that or for -report. */
+bool report_is_stored(const CompileOptions *options);
+bool report_is_wanted(const CompileOptions *options);
 
 /* Call this before the first pass. The report must not move until it is finished. */
 void report_start(Report *report, const Module *module, const CompileOptions *options,
@@ -23,6 +29,8 @@ void report_start(Report *report, const Module *module, const CompileOptions *op
 void report_precision(Report *report, const PrecisionTable *table);
 /* Adds the section on the module's level. Call it after that level's last pass. */
 void report_level(Report *report, const Module *module);
+/* Writes ENGINE_SECTION_REPORT, after the last level. */
+void report_store(Report *report, const char *input, FILE *out);
 /* Does what may fail, so that it comes before any file is written. Both return false after a
  * diagnostic. */
 bool report_prepare(Report *report);

@@ -64,7 +64,7 @@ static bool is_sample_folder(const Op *func, const char *folder)
            find_file(func->ctx, folder, "output", 0, func_output_name(func, 0));
 }
 
-static bool is_array_file(const char *path)
+bool path_is_array_file(const char *path)
 {
     for (int e = 0; e < COUNT_OF(extensions); e++)
         if (!strcmp(path_extension(path), extensions[e]))
@@ -94,7 +94,7 @@ static bool list_folder(const Op *func, const char *folder, Arena *arena, Sample
         if (!stat(path, &status) && S_ISDIR(status.st_mode)) {
             VEC_PUSH(arena, &folders, (Sample){path, false});
             has_sample |= is_sample_folder(func, path);
-        } else if (is_array_file(path) && func_input_count(func) == 1) {
+        } else if (path_is_array_file(path) && func_input_count(func) == 1) {
             VEC_PUSH(arena, &files, (Sample){path, true});
         }
         free(entries[i]);

@@ -34,6 +34,9 @@ bool array_copy(const NpyArray *from, NpyArray *to);
 /* Likewise, though a lazy tensor reports its own failure. */
 bool array_from_tensor(const Attr *tensor, NpyArray *array);
 
+/* By its extension. */
+bool path_is_array_file(const char *path);
+
 /* Finds at least one, in the order of their names. */
 bool samples_find(const Op *func, const char *folder, Arena *arena, Samples *samples);
 

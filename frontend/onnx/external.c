@@ -96,6 +96,8 @@ static const Bytes *data_file(Importer *im, const char *location)
     }
     map_put(&im->data_files, path, contents);
     VEC_PUSH(&im->scratch, &im->paths, attr_string(im->ctx, path));
+    if (im->options.data_files)
+        VEC_PUSH(&im->ctx->arena, im->options.data_files, path);
     return contents;
 }
 

@@ -8,6 +8,8 @@
 typedef struct ImportOptions {
     bool mutable_initializers; /* an input that has an initializer stays an input */
     bool for_export;           /* a node that gopt cannot read is kept, as an Opaque */
+    NameList
+        *data_files; /* unless NULL, gains the files of external data, in the context's arena */
 } ImportOptions;
 
 /* A module with the one function "main", or NULL after a diagnostic. Only inputs and constants have

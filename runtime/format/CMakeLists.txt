@@ -1,4 +1,4 @@
-gopt_layer(gopt-format SOURCES checksum.c codec.c element.c host.c reader.c writer.c
+gopt_layer(gopt-format SOURCES checksum.c codec.c element.c host.c outline.c reader.c writer.c
            USES gopt-common)
 
 # The ABI is the only other part of the runtime that the compiler may see.

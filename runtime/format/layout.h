@@ -48,8 +48,10 @@ typedef enum EngineSectionKind {
     ENGINE_SECTION_LABELS, /* a list of strings; it may be missing */
 
     /* The rest are annexes, which their users encode and decode. */
-    ENGINE_SECTION_PROVENANCE,
-    ENGINE_SECTION_REPORT,
+    ENGINE_SECTION_PROVENANCE, /* a list of strings: keys and values in turn */
+    ENGINE_SECTION_REPORT,     /* see outline.h; one section a compiled function */
+    /* Two doubles, rtol and atol; each input as a list of sizes and a blob; for each output,
+     * whether it is given, and if so the same. One section a sample. */
     ENGINE_SECTION_TEST_VECTOR,
 
     /* From here on, a runtime that skipped the section would run the engine wrongly. */

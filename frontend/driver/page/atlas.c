@@ -92,6 +92,7 @@ static void connect_operands(Survey *s, const Op *op, const AtlasNode *reader)
 static AtlasNode *add_operation(Survey *s, const Op *op, const char *role, const char *title)
 {
     AtlasNode *node = add_node(s, op, role, title, op->result_count ? op_result(op) : NULL);
+    node->op = op;
     node->loc = op->loc;
     node->only_moves = op_has_trait(op, TRAIT_MOVEMENT);
     Text text = {0};

@@ -20,6 +20,7 @@ typedef struct AtlasNode {
     const char *type;
     int number;
     bool only_moves;
+    const Op *op; /* until the next pass; NULL for an input or an output */
     Loc loc;
     int ir, loop_ir; /* of `listings`, or -1 */
 
