@@ -171,6 +171,11 @@ FLATTEN = "(float[N, M, K] x) => (float[?, ?] y) { y = Flatten<axis = 2>(x) }"
 show("no Flatten", FLATTEN, 17, "-avoid-ops=Flatten")
 # CHECK: no Split: opset 18, IR 8: Pad Slice Max ReduceSum Slice Slice .
 show("no Split", FORMS, 18, "-avoid-ops=Split,Clip")
+# CHECK: any bound: opset 18, IR 8: Less Where Min .
+BOUND = """(float[N, 3] x, float low) => (float[N, 3] y) <float high = {2}> {
+  y = Clip(x, low, high)
+}"""
+show("any bound", BOUND, 18, "-avoid-ops=Clip")
 
 # CHECK: node "Round -> y": error: Round cannot be written in opset 9: it came with opset 11, and it cannot be expanded; -opset=11 has it
 refused("(float[2] x) => (float[2] y) { y = Round(x) }", 17, "-opset=9")
