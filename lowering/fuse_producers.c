@@ -61,8 +61,10 @@ static const char *refusal(const Op *producer, const Op *load)
         return "its result has to be stored";
     if (!inlining_stays_small(producer, load))
         return "the kernel would grow too large";
-    return is_read_once(consumer, kernel_region_number(consumer, load))
-               ? NULL
+    if (is_read_once(consumer, kernel_region_number(consumer, load)))
+        return NULL;
+    return op_is(consumer, TILE_UPDATE)
+               ? "it is read in sequential steps, which would compute it one element at a time"
                : "a product reads each element many times, and would compute it each time";
 }
 
