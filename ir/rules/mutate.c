@@ -68,15 +68,16 @@ static void put_tensor(Mutator *m, Mutation *mutation, const Value *value, const
     const Attr *old = case_tensor(m->c, value);
     int64_t count = shape_count(m->ctx, type->shape)->number;
     int64_t period = shape_count(m->ctx, old->type->shape)->number;
-    if (count > MOST_ELEMENTS || (count && !period) || old->blob->depth ||
-        (type == old->type && !change))
+    if (count > MOST_ELEMENTS || old->blob->depth || (type == old->type && !change))
         return;
     int64_t first = m->keeps_last && count < period ? period - count : 0;
     Arena scratch = {0};
     char *bytes = ARENA_NEW(&scratch, char, count *elem_size(type->elem));
     for (int64_t i = 0; i < count; i++) {
-        Scalar x =
-            scalar_cast(old->type->elem, attr_tensor_element(old, (first + i) % period), ELEM_F64);
+        Scalar x = {.f = (double)(i % 4) - 1.5}; /* if there are no old numbers */
+        if (period)
+            x = scalar_cast(old->type->elem, attr_tensor_element(old, (first + i) % period),
+                            ELEM_F64);
         x.f = change ? change(x.f, i, turn) : x.f;
         scalar_store(type->elem, bytes + i * elem_size(type->elem),
                      scalar_cast(ELEM_F64, x, type->elem));
@@ -138,14 +139,33 @@ static void vary_input(Mutator *m, const Value *x, bool is_finite)
 {
     const Type *type = tensor_type(m, x);
     bool is_float = elem_is_float(type->elem);
-    const int factors[] = {-1, is_float ? 8 : 1001};
-    for (int i = 0; i < COUNT_OF(factors) && type->elem != ELEM_BOOL; i++)
+    /* The last takes a wide integer past what f32, or i32, holds. */
+    const int factors[] = {-1, is_float ? 8 : 1001,
+                           elem_size(type->elem) == 4 ? (1 << 24) + 1 : INT32_MAX};
+    int count = type->elem == ELEM_BOOL ? 0 : is_float || elem_size(type->elem) < 4 ? 2 : 3;
+    for (int i = 0; i < count; i++)
         put_tensor(m, add(m, "with %s times %d", name_of(x), factors[i]), x, type, multiply,
                    factors[i]);
     for (int i = 0; i < COUNT_OF(specials) && is_float; i++)
         if (!is_finite || isfinite(specials[i].number))
             put_tensor(m, add(m, "with %s in %s", specials[i].name, name_of(x)), x, type,
                        with_special, i);
+}
+
+static double to_one(double x, int64_t position, int turn)
+{
+    (void)position;
+    (void)turn;
+    return x != 0;
+}
+
+/* Random numbers are never equal, so they do not tell < from <=. */
+static void tie_inputs(Mutator *m)
+{
+    Mutation *mutation = add(m, "with equal numbers in the inputs");
+    for (const Value *x = m->c->body->args; x < m->c->body->args + m->c->body->arg_count; x++)
+        put_tensor(m, mutation, x, tensor_type(m, x), to_one, 0);
+    drop_last_if_idle(m);
 }
 
 /* Shapes */
@@ -419,6 +439,8 @@ Mutations mutations_of(const Case *c, bool any_numbers, Arena *arena)
         change_floats(&m, add(&m, "with other numbers"), jitter, 100 * turn);
     for (int i = 0; any_numbers && i < c->body->arg_count; i++)
         vary_input(&m, &c->body->args[i], c->finite >> i & 1);
+    if (any_numbers)
+        tie_inputs(&m);
     vary_types(&m);
     add(&m, "with a second user of each value")->returns_all = true;
     return m.list;
