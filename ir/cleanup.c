@@ -66,14 +66,18 @@ void erase_if_dead(Op *op)
     arena_release(&scratch);
 }
 
-/* The attributes that bear on meaning. */
+const Attr *attrs_without_annotations(Context *ctx, const Attr *attrs)
+{
+    NamedAttrs entries = attr_entries(attrs);
+    for (int i = 0; i < entries.count; i++)
+        if (attr_name_is_annotation(entries.at[i].name))
+            attrs = attr_with(ctx, attrs, entries.at[i].name, NULL);
+    return attrs;
+}
+
 static const Attr *essential_attrs(const Op *op)
 {
-    const Attr *attrs = op->attrs;
-    for (int i = 0; i < op->attrs->count; i++)
-        if (attr_name_is_annotation(op->attrs->entries[i].name))
-            attrs = attr_with(op->ctx, attrs, op->attrs->entries[i].name, NULL);
-    return attrs;
+    return attrs_without_annotations(op->ctx, op->attrs);
 }
 
 static bool same_op(const Op *a, const Op *b, Map *a_to_b);

@@ -10,6 +10,8 @@ void remove_dead_code(Op *root);
 void erase_if_dead(Op *op);
 /* Replaces each pure operation inside `root` by an earlier one that computes the same. */
 void remove_common_subexpressions(Op *root);
+/* The attributes that bear on meaning, and so on whether two operations are alike. */
+const Attr *attrs_without_annotations(Context *ctx, const Attr *attrs);
 
 extern const Pass pass_dce, pass_cse;
 

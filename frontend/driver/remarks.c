@@ -25,6 +25,7 @@ struct Remarks {
     Map printed;
     int *counts, *totals; /* for each rule: in this pass, and before it */
     Miss *misses;         /* for each loaded rule, the nearest so far */
+    Miss *early_misses;   /* likewise, before any rule of its set had run */
     int warnings, untold; /* of rules that never fired */
 };
 
@@ -122,6 +123,10 @@ static const char *why_idle(const Remarks *r, int number)
                             rule_set_name(rule->set), r->options->pass.optimization);
     if (r->misses[number].rule)
         return arena_printf(r->arena, "it came nearest %s", r->misses[number].text);
+    const Miss *early = &r->early_misses[number];
+    if (early->rule && !early->applies)
+        return arena_printf(r->arena, "before other rules took its place, it came nearest %s",
+                            early->text);
     const Expr *root = rule->pattern;
     while (root->kind != EXPR_OP && root->kind != EXPR_PRODUCT)
         root = root->at;
@@ -160,6 +165,18 @@ static void follow_idle_rules(Remarks *r, unsigned running, unsigned over)
     }
 }
 
+/* Another rule may rewrite the very operation at which one has just failed. */
+static void seek_early_misses(Remarks *r, int next_pass)
+{
+    int end = next_pass < r->passes.count ? next_pass + 1 : next_pass;
+    unsigned starting = running_sets(r, next_pass, end) & ~running_sets(r, 0, next_pass);
+    Rewriter rewriter = graph_rewriter(&r->options->pass, starting, r->arena);
+    for (int i = 0; r->book->loaded_count <= FEW_RULES && i < r->book->loaded_count; i++)
+        if (is_idle(r, i, starting))
+            seek_nearest_miss(&rewriter, r->book->rules.at[i], r->module, r->arena,
+                              &r->early_misses[i]);
+}
+
 Remarks *remarks_begin(const Module *module, const CompileOptions *options, PassList passes,
                        Arena *arena)
 {
@@ -173,6 +190,7 @@ Remarks *remarks_begin(const Module *module, const CompileOptions *options, Pass
                    arena,
                    .printed.arena = arena,
                    .misses = ARENA_NEW(arena, Miss, book->loaded_count),
+                   .early_misses = ARENA_NEW(arena, Miss, book->loaded_count),
                    .counts = ARENA_NEW(arena, int, book->rules.count),
                    .totals = ARENA_NEW(arena, int, book->rules.count)};
     const char *patterns[] = {
@@ -201,6 +219,7 @@ void remarks_after_pass(Remarks *r, int number)
         remark_near_misses(&rewriter, r->module);
     if (running)
         follow_idle_rules(r, running, over);
+    seek_early_misses(r, number + 1);
 }
 
 void remarks_end(Remarks *r)

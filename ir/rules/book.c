@@ -108,12 +108,3 @@ void rule_book_register(const RuleBook *book, Context *ctx)
     if (book->ops.table)
         registry_add_dialect(ctx, &book->ops);
 }
-
-RuleList rule_book_candidates(const RuleBook *book, const Op *op, Arena *scratch)
-{
-    RuleNumbers numbers = rule_index_find(book->index, op, scratch);
-    RuleList rules = {0};
-    for (int i = 0; i < numbers.count; i++)
-        VEC_PUSH(scratch, &rules, book->rules.at[numbers.at[i]]);
-    return rules;
-}

@@ -34,7 +34,5 @@ int rule_book_find(const RuleBook *book, const char *name);
 bool rule_book_defines(const RuleBook *book, const OpDef *def);
 /* Whether the pattern of a loaded rule has this operator in it. */
 bool rule_book_mentions(const RuleBook *book, const OpDef *def);
-/* The rules that may match at `op`, in order. Most that cannot are left out. */
-RuleList rule_book_candidates(const RuleBook *book, const Op *op, Arena *scratch);
 
 #endif

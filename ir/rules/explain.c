@@ -11,6 +11,9 @@
 
 enum { MOST_STEPS = 20000 }; /* past faults, for one rule at one operation */
 
+static const char not_admitted[] =
+    "the file's opset lacks the replacement, or the file would be larger or slower with it";
+
 typedef struct Search {
     const Rewriter *rewriter;
     Arena *arena;   /* for the text */
@@ -27,7 +30,7 @@ static bool note_proposal(void *reached, const Proposal *proposal)
     return false;
 }
 
-/* For a rule whose pattern and guards hold. */
+/* For a rule whose pattern and guards hold. NULL if it applies. */
 static const char *why_not_replaced(const Search *s, Arena *scratch)
 {
     if (op_defined_count(s->root))
@@ -47,7 +50,7 @@ static const char *why_not_replaced(const Search *s, Arena *scratch)
     if (!rule_is_wanted(s->rewriter, s->rule))
         return arena_printf(scratch, "the rule is approx, and needs -Ofast or -enable=%s",
                             s->rule->name);
-    return "the file's opset lacks the replacement, or the file would be larger or slower with it";
+    return NULL;
 }
 
 /* How many operations must match for a fault to be more than chance. Any Mul is `x * 1` but for a
@@ -76,16 +79,19 @@ static bool consider(Matcher *m, void *user)
     for (int i = 0; i < m->ops.count; i++)
         evidence += matcher_first_met(m, i);
     bool is_misshapen = fault && (fault->kind == FAULT_OPERATOR || fault->kind == FAULT_BETWEEN);
-    int score = fault ? 4 * evidence - 5 * m->faults->count - is_misshapen : INT_MAX;
+    int score =
+        fault ? 4 * (evidence - fault->more) - 5 * m->faults->count - is_misshapen : INT_MAX;
     if ((s->best.rule && score <= s->best.score) ||
         (!s->desperate && evidence < least_evidence(s, fault)))
         return !fault;
     Text text = {0};
+    const char *why = fault ? NULL : why_not_replaced(s, m->guards.scratch);
     if (fault)
         describe_fault(&text, m, s->rule, fault);
     else
-        text_printf(&text, "at %s: %s", op_place(s->root), why_not_replaced(s, m->guards.scratch));
-    s->best = (Miss){s->rule, score, matcher_location(m), text_finish(&text, s->arena)};
+        text_printf(&text, "at %s: %s", op_place(s->root), why ? why : not_admitted);
+    s->best =
+        (Miss){s->rule, score, matcher_location(m), text_finish(&text, s->arena), !fault && !why};
     return !fault;
 }
 

@@ -13,6 +13,7 @@ typedef struct Miss {
     int score;
     Loc loc;
     const char *text; /* "at NODE: reason" */
+    bool applies;     /* so that only what runs the rule can stand in its way */
 } Miss;
 
 /* Replaces `*best` if there is a place where more of the rule matches, however little that is. */

@@ -6,6 +6,16 @@
 
 #include <math.h>
 
+static void add_found(Text *text, Context *ctx, Subject subject)
+{
+    const AttrDef *def =
+        subject.attribute ? op_def_attr(subject.user->def, subject.attribute) : NULL;
+    if (def && def->form == FORM_ELEM && datum_is(subject.datum, ATTR_INT))
+        text_add(text, elem_name((Elem)subject.datum.attr->number.i));
+    else
+        format_datum(text, ctx, subject.datum);
+}
+
 /* Guards */
 
 static const Expr *false_conjunct(Interpreter *in, const Expr *guard)
@@ -15,8 +25,8 @@ static const Expr *false_conjunct(Interpreter *in, const Expr *guard)
     return false_conjunct(in, &guard->at[interpret_guard(in, guard->at)]);
 }
 
-/* Adds which attribute of which node a variable was bound to, if it was to one. */
-static bool add_origin(Text *text, const Matcher *m, const Expr *pattern, int slot)
+/* Which attribute of which node a variable was bound to, if it was to one. */
+static bool find_origin(const Matcher *m, const Expr *pattern, int slot, Subject *origin)
 {
     for (int i = 0; i < subpattern_count(pattern); i++) {
         const Expr *child = &pattern->at[i];
@@ -25,11 +35,11 @@ static bool add_origin(Text *text, const Matcher *m, const Expr *pattern, int sl
         for (int k = 0; binds && k < m->ops.count; k++) {
             const Op *op = m->ops.at[k];
             if (op_is(op, pattern->id) && op_attr(op, child->name) == m->guards.slots[slot].attr) {
-                text_printf(text, " (`%s` of %s)", child->name, op_place(op));
+                *origin = (Subject){m->guards.slots[slot], op, child->name};
                 return true;
             }
         }
-        if (add_origin(text, m, child, slot))
+        if (find_origin(m, child, slot, origin))
             return true;
     }
     return false;
@@ -67,12 +77,15 @@ static void add_fact(Facts *f, const Expr *term)
     text_printf(f->text, "%s %s is ", f->told.count ? "," : ", where", name);
     VEC_PUSH(in->scratch, &f->told, name);
     Datum datum = interpret(in, term);
+    Subject origin = {.datum = datum};
+    bool has_origin = term->kind == EXPR_VARIABLE && datum.kind == DATUM_ATTR &&
+                      find_origin(f->m, f->rule->pattern, term->id, &origin);
     if (calls(term, "elem") && datum_is(datum, ATTR_INT))
         text_add(f->text, elem_name((Elem)datum.attr->number.i));
     else
-        format_datum(f->text, in->ctx, datum);
-    if (term->kind == EXPR_VARIABLE && datum.kind == DATUM_ATTR)
-        add_origin(f->text, f->m, f->rule->pattern, term->id);
+        add_found(f->text, in->ctx, origin);
+    if (has_origin)
+        text_printf(f->text, " (`%s` of %s)", origin.attribute, op_place(origin.user));
     if (calls(term, "uses") && datum.kind == DATUM_ATTR)
         add_users(f->text, interpret(in, term->at).value);
 }
@@ -119,16 +132,6 @@ static void add_subject(Text *text, Subject subject)
         text_add(text, subject.datum.kind == DATUM_ABSENT ? "an operand" : "its constant");
 }
 
-static void add_found(Text *text, Context *ctx, Subject subject)
-{
-    const AttrDef *def =
-        subject.attribute ? op_def_attr(subject.user->def, subject.attribute) : NULL;
-    if (def && def->form == FORM_ELEM && datum_is(subject.datum, ATTR_INT))
-        text_add(text, elem_name((Elem)subject.datum.attr->number.i));
-    else
-        format_datum(text, ctx, subject.datum);
-}
-
 /* Why the operand is not taken for a number, or NULL if it is. */
 static const char *why_no_number(Matcher *m, Subject subject)
 {
@@ -165,6 +168,11 @@ static void describe_value(Text *text, Matcher *m, const Expr *wanted, Subject s
 static void describe_difference(Text *text, Matcher *m, const Expr *variable, Subject subject)
 {
     Datum before = interpret_slot(&m->guards, variable->id);
+    if (variable->kind == EXPR_REST) {
+        text_printf(text, "its attributes are not those that `..%s` took elsewhere in the pattern",
+                    variable->name);
+        return;
+    }
     add_subject(text, subject);
     if (before.kind == DATUM_VALUE) {
         text_printf(text, " is not %s, which is `%s` elsewhere in the pattern",
@@ -194,6 +202,17 @@ static const Op *place_of(const Matcher *m, const Fault *fault)
     return fault->subject.user ? fault->subject.user : m->ops.at[0];
 }
 
+static void describe_detour(Text *text, const Op *op, const Fault *fault)
+{
+    text_printf(text, "this %s", op->def->name);
+    for (int i = 1; i <= fault->more; i++) {
+        op = lone_variable_operand(op)->op;
+        text_printf(text, "%s%s", i < fault->more ? ", " : " and ", op_place(op));
+    }
+    text_printf(text, " stand%s between %s and %s", fault->more ? "" : "s", fault->pattern->name,
+                fault->subject.user->def->name);
+}
+
 void describe_fault(Text *text, Matcher *m, const Rule *rule, const Fault *fault)
 {
     Subject subject = fault->subject;
@@ -221,10 +240,7 @@ void describe_fault(Text *text, Matcher *m, const Rule *rule, const Fault *fault
         add_found(text, op->ctx, subject);
         text_add(text, ", and the pattern takes only the default");
         break;
-    case FAULT_BETWEEN:
-        text_printf(text, "this %s stands between %s and %s", op->def->name, fault->pattern->name,
-                    subject.user->def->name);
-        break;
+    case FAULT_BETWEEN: describe_detour(text, op, fault); break;
     case FAULT_OPERATOR:
         if (is_at_producer)
             text_printf(text, "it is %s, not %s", op->def->name, wanted_name(fault->pattern));

@@ -2,6 +2,8 @@
 #include "ir/rules/format.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 enum { TIGHTEST = 9, MOST_ITEMS = 12 };
 
@@ -90,12 +92,20 @@ void format_expr(Text *text, const Expr *expr)
     format_within(text, expr, 0);
 }
 
+/* An f32 that was written as 0.6 is not shown as 0.600000024. */
+static void format_number(Text *text, double number)
+{
+    char digits[32];
+    snprintf(digits, sizeof digits, "%g", number);
+    text_printf(text, strtof(digits, NULL) == number ? "%g" : "%.9g", number);
+}
+
 static void format_attr(Text *text, Context *ctx, const Attr *attr)
 {
     switch (attr->kind) {
     case ATTR_INT:
     case ATTR_DIM: text_add(text, dim_string(attr->dim)); break;
-    case ATTR_FLOAT: text_printf(text, "%.9g", attr->number.f); break;
+    case ATTR_FLOAT: format_number(text, attr->number.f); break;
     case ATTR_STRING: text_quote(text, attr->string); break;
     case ATTR_TYPE:
     case ATTR_TENSOR: text_add(text, type_string(ctx, attr->type)); break;

@@ -417,6 +417,12 @@ bool function_reads_only_type(int number)
                  f->call == wide_float || f->call == almost_one);
 }
 
+bool function_looks_far(int number)
+{
+    const Function *f = number < 0 ? NULL : &functions[number];
+    return f && (f->call == uses || f->call == is_finite || f->call == has_equal_halves);
+}
+
 void function_offer_names(NearestName *nearest)
 {
     for (int i = 0; i < COUNT_OF(functions); i++)

@@ -141,6 +141,8 @@ typedef struct Function {
 int function_find(const char *name, int parameter_count);
 /* Whether all that it asks of a value is its element type. */
 bool function_reads_only_type(int number);
+/* Whether it counts a value's users, or reads a constant of any size. */
+bool function_looks_far(int number);
 void function_offer_names(NearestName *nearest);
 Datum function_call(Interpreter *in, int number, const Datum *arguments);
 /* Whether broadcasting `from` with `to` provably gives `to`. */

@@ -6,7 +6,11 @@
  * To explain a miss, the same matcher notes a failed condition as a fault and goes on. */
 #include "ir/rules/match.h"
 
+#include "ir/cleanup.h"
+
 #include <math.h>
+
+enum { LONGEST_DETOUR = 4 };
 
 typedef struct Goal Goal;
 
@@ -76,6 +80,14 @@ static bool provided(Matcher *m, bool holds, Fault fault, const Expr *inner, con
 
 /* Variables and guards */
 
+/* `..attrs` carries annotations along, but they do not make two operations differ. */
+static Datum essence(const Matcher *m, Datum datum)
+{
+    return datum_is(datum, ATTR_DICT)
+               ? datum_attr(attrs_without_annotations(m->guards.ctx, datum.attr))
+               : datum;
+}
+
 /* Binds a variable, or compares with what it has. Then matches `inner`, if there is one. */
 static bool bind(Matcher *m, const Expr *variable, const Expr *inner, Subject subject,
                  const Goal *next)
@@ -84,8 +96,9 @@ static bool bind(Matcher *m, const Expr *variable, const Expr *inner, Subject su
     if (before.kind == DATUM_UNBOUND)
         *slot = subject.datum;
     bool agrees = before.kind == DATUM_UNBOUND ||
-                  datum_equal(interpret_slot(&m->guards, variable->id), subject.datum);
-    if (provided(m, agrees, (Fault){FAULT_DIFFERENT, variable, subject}, inner, next))
+                  datum_equal(essence(m, interpret_slot(&m->guards, variable->id)),
+                              essence(m, subject.datum));
+    if (provided(m, agrees, (Fault){FAULT_DIFFERENT, variable, .subject = subject}, inner, next))
         return true;
     *slot = before;
     return false;
@@ -106,7 +119,7 @@ static bool run_guard(Matcher *m, const Goal *goal)
     const Expr *guard = &goal->pattern->at[1];
     /* What has been passed over has left variables unbound. */
     bool is_moot = m->faults && m->faults->abandons && m->faults->count;
-    Fault fault = {FAULT_GUARD, guard, {.datum = datum_attr(NULL)}};
+    Fault fault = {FAULT_GUARD, guard, .subject = {.datum = datum_attr(NULL)}};
     return provided(m, is_moot || interpret_guard(&m->guards, guard), fault, NULL, goal->next);
 }
 
@@ -264,7 +277,8 @@ static bool run_arguments(Matcher *m, const Goal *goal)
     Values operands = goal->operands;
     Subject subject = {datum_attr(NULL), .user = goal->op};
     if (goal->child == goal->pattern->count)
-        return provided(m, !operands.count, (Fault){FAULT_OPERANDS, goal->pattern, subject}, NULL,
+        return provided(m, !operands.count,
+                        (Fault){FAULT_OPERANDS, goal->pattern, .subject = subject}, NULL,
                         goal->next);
     const Expr *argument = &goal->pattern->at[goal->child];
     Goal rest = *goal;
@@ -313,7 +327,8 @@ static bool match_arguments(Matcher *m, const Expr *call, const Op *op, const Go
     const char *odd = unexpected_attr(call, op);
     if (odd && !m->faults)
         return false;
-    Fault fault = {FAULT_DEFAULT, call, {datum_attr(odd ? op_attr(op, odd) : NULL), op, odd}};
+    Fault fault = {FAULT_DEFAULT, call,
+                   .subject = {datum_attr(odd ? op_attr(op, odd) : NULL), op, odd}};
     Values operands = op_operands(op, 0, m->guards.scratch);
     Goal goal = {run_arguments, next, call, .op = op, .operands = operands, .none_omitted = true};
     for (int i = 0; i < operands.count; i++)
@@ -336,22 +351,54 @@ static bool match_producer(Matcher *m, const Expr *call, const Op *op, const Goa
     return false;
 }
 
-/* A wrong operator may stand in the place of the right one, or after it. */
+static const Op *any_producer(Value *value)
+{
+    return value && value->op
+               ? producer((Subject){.datum = datum_value(value)}, value->op->def->code, 0)
+               : NULL;
+}
+
+Value *lone_variable_operand(const Op *op)
+{
+    Value *lone = NULL;
+    for (int i = 0; op && op_has_trait(op, TRAIT_POINTWISE) && i < op->operand_count; i++) {
+        Value *operand = op_operand(op, i);
+        if (!operand || value_constant(operand))
+            continue;
+        if (lone)
+            return NULL;
+        lone = operand;
+    }
+    return lone;
+}
+
+static bool match_behind(Matcher *m, Fault fault, Value *value, int result, const Goal *next)
+{
+    const Op *op = producer((Subject){.datum = datum_value(value)}, fault.pattern->id, result);
+    int before = m->faults->count;
+    if (op && forgive(m->faults, fault) && match_producer(m, fault.pattern, op, next))
+        return true;
+    m->faults->count = before;
+    return false;
+}
+
+/* A wrong operator may stand in the place of the right one, or after it. So may a few pointwise
+ * ones in a row, such as two Casts or a soft cap. */
 static bool match_despite_operator(Matcher *m, const Expr *call, int result, Subject subject,
                                    const Goal *next)
 {
-    const Value *value = subject.datum.kind == DATUM_VALUE ? subject.datum.value : NULL;
-    const Op *other = value && value->op ? producer(subject, value->op->def->code, 0) : NULL;
-    int before = m->faults->count;
-    for (int i = 0; other && i < other->operand_count; i++) {
-        const Op *op =
-            producer((Subject){.datum = datum_value(op_operand(other, i))}, call->id, result);
-        if (op && forgive(m->faults, (Fault){FAULT_BETWEEN, call, subject}) &&
-            match_producer(m, call, op, next))
+    const Op *other = any_producer(subject.datum.kind == DATUM_VALUE ? subject.datum.value : NULL);
+    Fault between = {FAULT_BETWEEN, call, subject, .more = 0};
+    for (int i = 0; other && i < other->operand_count; i++)
+        if (match_behind(m, between, op_operand(other, i), result, next))
             return true;
-        m->faults->count = before;
-    }
-    if (forgive(m->faults, (Fault){FAULT_OPERATOR, call, subject}) &&
+    Value *behind = lone_variable_operand(other);
+    while (++between.more < LONGEST_DETOUR &&
+           (behind = lone_variable_operand(any_producer(behind))))
+        if (match_behind(m, between, behind, result, next))
+            return true;
+    int before = m->faults->count;
+    if (forgive(m->faults, (Fault){FAULT_OPERATOR, call, .subject = subject}) &&
         ((other && other->operand_count && match_arguments(m, call, other, next)) ||
          (m->faults->abandons && proceed(m, next))))
         return true;
@@ -413,14 +460,14 @@ static bool match_scalar(Matcher *m, const Expr *pattern, Subject subject, const
     if (datum_is_number(number.datum))
         return match(m, pattern->at, number, next);
     return subject.datum.kind == DATUM_VALUE &&
-           provided(m, false, (Fault){FAULT_VALUE, pattern, subject}, NULL, next);
+           provided(m, false, (Fault){FAULT_VALUE, pattern, .subject = subject}, NULL, next);
 }
 
 static bool match(Matcher *m, const Expr *pattern, Subject subject, const Goal *next)
 {
     Datum datum = subject.datum;
     const Value *value = datum.kind == DATUM_VALUE ? datum.value : NULL;
-    Fault fault = {FAULT_VALUE, pattern, subject};
+    Fault fault = {FAULT_VALUE, pattern, .subject = subject};
     switch (pattern->kind) {
     case EXPR_ANYTHING: return proceed(m, next);
     case EXPR_VARIABLE:

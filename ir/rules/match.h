@@ -34,6 +34,7 @@ typedef struct Fault {
     FaultKind kind;
     const Expr *pattern; /* the part that is not met */
     Subject subject;
+    int more; /* operators in a row that stand between, beside the first */
 } Fault;
 
 enum { MOST_FAULTS = 2 };
@@ -68,6 +69,8 @@ bool call_mentions(const Expr *call, ExprKind kind, const char *name);
 /* For `accept`: whether `ops.at[number]` is not in the list before, and the places of them all. */
 bool matcher_first_met(const Matcher *matcher, int number);
 Loc matcher_location(const Matcher *matcher);
+/* Of a pointwise operation, the only one that is no constant; otherwise NULL. */
+Value *lone_variable_operand(const Op *op);
 /* An attribute as it is, or the one number that fills a constant; otherwise absent. */
 Datum subject_as_attribute(Matcher *m, Subject subject);
 

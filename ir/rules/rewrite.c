@@ -5,6 +5,7 @@
 #include "ir/cleanup.h"
 #include "ir/defined_sizes.h"
 #include "ir/remark.h"
+#include "ir/rules/dead_ends.h"
 
 #include <inttypes.h>
 
@@ -156,7 +157,7 @@ bool rule_is_wanted(const Rewriter *rewriter, const Rule *rule)
 
 Attempt rewrite_op_by_any(const Rewriter *rewriter, Op *op, Arena *scratch, const Rule **rule)
 {
-    RuleList candidates = rule_book_candidates(rewriter->book, op, scratch);
+    RuleList candidates = rules_worth_trying(rewriter->dead_ends, rewriter->book, op, scratch);
     Attempt attempt = {0};
     for (int i = 0; i < candidates.count && !attempt.rewrote; i++)
         if (rule_is_wanted(rewriter, *rule = candidates.at[i]))
@@ -218,7 +219,9 @@ static void push_all(Run *run, const Op *owner)
  * only where a rewrite took a user away from something that had been visited. */
 bool rewrite_func(const Rewriter *rewriter, Op *func)
 {
-    Run run = {.rewriter = rewriter, .limit = rewriter->limit};
+    Rewriter remembering = *rewriter;
+    Run run = {.rewriter = &remembering, .limit = rewriter->limit};
+    remembering.dead_ends = &(Map){.arena = &run.arena};
     remove_dead_code(func);
     for (int64_t before = -1; before < run.count && run.count <= run.limit;) {
         before = run.count;

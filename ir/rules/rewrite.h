@@ -25,6 +25,7 @@ typedef struct Rewriter {
     FoldHook *fold;
     bool (*admit)(void *user, const Proposal *proposal); /* NULL admits all */
     void *user;
+    Map *dead_ends; /* for rules_worth_trying; may be NULL */
 } Rewriter;
 
 bool rule_is_wanted(const Rewriter *rewriter, const Rule *rule);

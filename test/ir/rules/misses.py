@@ -40,6 +40,16 @@ SPOILED_ATTENTION = [
         "cap = Tanh(softmax) y = MatMul(cap",
         "/cap: this Tanh stands between Softmax and MatMul",
     ),
+    (
+        "y = MatMul(softmax",
+        "half = Cast<to = 10>(softmax) back = Cast<to = 1>(half) y = MatMul(back",
+        "/back: this Cast and /half stand between Softmax and MatMul",
+    ),
+    (
+        "masked = Add(scaled",
+        "low = Div(scaled, root) cap = Tanh(low) high = Mul(cap, root) masked = Add(high",
+        "/cap: this Tanh, /low and /scaled stand between MatMul and Mul",
+    ),
     ("Softmax<", "LogSoftmax<", "/softmax: it is LogSoftmax, not Softmax"),
     (
         "Div(qk, root)",
@@ -56,7 +66,7 @@ SPOILED_ATTENTION = [
 ]
 SPOILED_GELU = [
     ("1.4142135", "1.5", "/div: its constant is 1.5, not ~sqrt(2)"),
-    ("= 0.5", "= 0.25", "/y: its constant is 0.25, not 0.5"),
+    ("= 0.5", "= 0.6", "/y: its constant is 0.6, not 0.5"),
     ("= 1.0", "= 2.0", "/add: its constant is 2, not 1"),
     ("Erf(", "Atan(", "/erf: it is Atan, not Erf"),
     (
@@ -95,5 +105,7 @@ for name, whole, spoiled in (
             assert old in graph, old
             graph = graph.replace(old, new)
         got = remarks(graph, "-Rpass", "-Rpass-missed")
+        if "Cast" in cause:
+            assert "w is f16 (`to` of /half) [-Rpass-missed=cast_through_wider]" in got.pop()
         assert got == [f"{name} not fused at {cause} [-Rpass-missed={name}]"], (cause, got)
     assert not remarks(graph, "-Rpass-missed=^layer_norm$")
