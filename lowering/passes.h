@@ -12,7 +12,7 @@ extern const Pass pass_narrow_integers, pass_tabulate_bytes, pass_rescale_cheapl
 extern const Pass pass_fuse_movement, pass_fuse_epilogues, pass_fuse_producers,
     pass_shrink_broadcasts;
 extern const Pass pass_layout_for_readers, pass_join_in_place, pass_fuse_lines,
-    pass_narrow_operands, pass_split_reductions;
+    pass_narrow_operands, pass_save_launches, pass_split_reductions;
 
 extern const Pass pass_schedule, pass_tile_to_loop;
 extern const Pass pass_outline_kernels, pass_prove_alignment, pass_plan_buffers;

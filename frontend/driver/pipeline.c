@@ -58,6 +58,7 @@ static const Step steps[] = {
     {&pass_layout_for_readers, 3},
     {&pass_join_in_place, 3},
     {&pass_fuse_lines, 3},
+    {&pass_save_launches, 2},
     {&pass_split_reductions, 1},
     {&pass_narrow_operands, 0},
     {&pass_schedule, 0},
