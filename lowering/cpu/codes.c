@@ -157,15 +157,14 @@ void codes_prefetch(Builder *b, const PackedCodes *packed, NarrowPart part, Stri
         loop_prefetch(b, buffer, dim_addc(start, (distance + line) / size), level);
 }
 
-/* One vector's steps in the round at `at`. */
-static void widen_round(Builder *b, const PackedCodes *packed, StripPlace at, Dim vector,
-                        Value **weights)
+void codes_widen(Builder *b, const PackedCodes *packed, StripPlace at, Dim vector, int steps,
+                 Value **weights)
 {
     int bits = packed->weights.bits;
     bool is_integer = has_words(packed, NARROW_CODE);
     Value *zero = is_integer ? codes_load_part(b, packed, NARROW_ZERO, at, vector) : NULL;
     Value *scale = is_integer ? codes_load_part(b, packed, NARROW_SCALE, at, vector) : NULL;
-    for (int s = 0; s < ROUND_STEPS; s++, at.step = dim_addc(at.step, 1)) {
+    for (int s = 0; s < steps; s++, at.step = dim_addc(at.step, 1)) {
         if (!is_integer) {
             weights[s] = codes_load_part(b, packed, NARROW_CODE, at, vector);
             continue;
@@ -223,7 +222,7 @@ void wide_block_fill(Builder *b, const WideBlock *block, Dim group, Dim panel, D
         if (v % STRIP_VECTORS == 0)
             codes_prefetch(b, packed, NARROW_CODE, at, PREFETCH_BYTES, 2);
         Value *weights[ROUND_STEPS];
-        widen_round(b, packed, at, dim_modc(number, STRIP_VECTORS), weights);
+        codes_widen(b, packed, at, dim_modc(number, STRIP_VECTORS), ROUND_STEPS, weights);
         for (int s = 0; s < ROUND_STEPS; s++) {
             Dim step = dim_add(dim_mul(tap, block->depth), dim_addc(done, s));
             Dim place = dim_addc(dim_mulc(step, block->vectors), v);

@@ -34,6 +34,9 @@ Value *codes_load(Builder *b, const PackedCodes *packed, StripPlace at);
 /* One of the strip's vectors, in f32, of zeros, of scales, or of weights that are floats. */
 Value *codes_load_part(Builder *b, const PackedCodes *packed, NarrowPart part, StripPlace at,
                        Dim vector);
+/* One vector's weights, for `steps` steps from `at` on that lie in one round. */
+void codes_widen(Builder *b, const PackedCodes *packed, StripPlace at, Dim vector, int steps,
+                 Value **weights);
 /* Asks for a round of codes, or a block's zeros or scales, that lie `distance` bytes beyond `at`.
  */
 void codes_prefetch(Builder *b, const PackedCodes *packed, NarrowPart part, StripPlace at,

@@ -257,6 +257,27 @@ static void sum_inputs(const Emitter *e, const ProductView *view, const Tile *ti
     when_end(b, anew);
 }
 
+/* Codes are larger than their weights, and the two sums of an infinite input cancel to NaN. So a
+ * vector of sums that is not finite is taken again, as floats would have it. */
+static Value *redo_unless_finite(const Emitter *e, const ProductView *view, const Tile *tile,
+                                 Dim row, Dim vector, Value *sum)
+{
+    Builder *b = e->b;
+    Value *nothing = arith_binary(b, ARITH_SUB, sum, sum);
+    Value *is_odd = arith_cast(b, arith_binary(b, ARITH_NE, nothing, nothing), ELEM_I32);
+    Op *redo =
+        if_nonzero_begin(b, arith_cast(b, combine_lanes(b, REDUCE_MAX, is_odd), ELEM_I64), 1);
+    Value *inputs = row_pointer(e, view, tile, row), *again = arith_float(b, tile->type, 0),
+          *weights;
+    Nest steps = nest_begin(b, SHAPE(view->depth), &again, 1);
+    codes_widen(b, tile->packed, place_of(tile, steps.index.at[0]), vector, 1, &weights);
+    Value *x = loop_splat(b, loop_load(b, inputs, steps.index.at[0], 1, NULL), tile->type->lanes);
+    again = arith_fma(b, x, weights, again);
+    nest_end(b, &steps, &again, 1);
+    if_nonzero_end(b, redo, &again, &sum);
+    return again;
+}
+
 /* Runs `count` tiles from row `first` on. */
 static void emit_tiles(const Emitter *e, const ProductView *view, Tile tile, Dim first, Dim count)
 {
@@ -282,6 +303,9 @@ static void emit_tiles(const Emitter *e, const ProductView *view, Tile tile, Dim
     for (Strip strip = strip_over(b, columns, tile.type->lanes); strip_next(&strip);) {
         Value *sum =
             loop_load(b, stored, dim_add(dim_mulc(r, width), strip.start), tile.type->lanes, NULL);
+        if (has_scales(&tile))
+            sum = redo_unless_finite(e, view, &tile, dim_add(first, r),
+                                     dim_divc(strip.start, tile.type->lanes), sum);
         Dim column = lanes_index(strip.lanes, dim_add(first_column, strip.start));
         vectorize_epilogue(e, view->op,
                            product_result_index(view, group, dim_add(first, r), column), sum,

@@ -88,6 +88,19 @@ def other(inputs, body, shape, elem, axis, block):
     return case(inputs, f"{text} {body}", weights)
 
 
+def extreme(m, elem, block):
+    """Inputs that overflow when they meet codes, though not when they meet weights."""
+
+    def inputs(rng, shape):
+        x = rng.standard_normal(shape) * 1e34
+        x[1:2, 70] = np.inf
+        return x
+
+    text, weights = quantized(elem, (77, 45), 0, block, True)
+    body = f"{text} y = MatMul(x, w)"
+    return case(f"float[{m}, 77] x", body, weights, inputs={"x": inputs}, dear=True)  # not in f16
+
+
 CASES = [
     product(1, 96, 200, int4, 32),
     product(3, 75, 70, uint4, 16, zeros=True),
@@ -139,6 +152,8 @@ CASES = [
         "w = DequantizeLinear(q, s) y = MatMul(x, w)",
         {"q": RNG.standard_normal((64, 70)).astype(float8_e4m3fn), "s": np.float32(0.3)},
     ),
+    extreme("M", np.uint8, 32),
+    extreme(2, int4, 16),
 ]
 
 if __name__ == "__main__":
