@@ -24,6 +24,18 @@ static Value *keep_low_byte(Builder *b, const Op *widening)
     return arith_binary(b, ARITH_SHR, arith_binary(b, ARITH_SHL, x, shift), shift);
 }
 
+/* Whether it is only clamped, and then rounded as QuantizeLinear does. Another quotient may go to a
+ * Floor or a comparison, for which 49 / 49 has to be 1. */
+static bool is_quantized(const Value *steps)
+{
+    const Op *user = value_has_one_use(steps) ? steps->uses->user : NULL;
+    if (op_is(user, ARITH_MAX) || op_is(user, ARITH_MIN))
+        return is_quantized(op_result(user));
+    Scalar origin;
+    return op_is(user, ARITH_ADD) && arith_is_constant(op_operand(user, 1), &origin) &&
+           origin.f == INTEGER_FLOAT_ORIGIN;
+}
+
 static Value *cheaper(Builder *b, const Op *op)
 {
     if (op_is(op, ARITH_CAST) && value_elem(op_result(op)) == ELEM_I32)
@@ -32,7 +44,7 @@ static Value *cheaper(Builder *b, const Op *op)
         return NULL;
     Scalar divisor;
     if (op_is(op, ARITH_DIV) && arith_is_constant(op_operand(op, 1), &divisor) &&
-        isnormal((float)(1 / divisor.f)))
+        isnormal((float)(1 / divisor.f)) && is_quantized(op_result(op)))
         return arith_binary(b, ARITH_MUL, op_operand(op, 0),
                             arith_float(b, op_result(op)->type, 1 / divisor.f));
     for (int side = 0; side < 2 && op_is(op, ARITH_ADD); side++) {

@@ -101,6 +101,12 @@ CASES = [
         {"w": RANDOM.integers(-128, 128, (40, 33), np.int8)},
         by_reference=True,
     ),
+    # 41 times the float nearest to 1 / 41 is below 1.
+    Case(
+        """(uint8[3, 8] x) => (float[] y) {
+        p = MatMulInteger(x, w) c = Cast<to = 1>(p) q = Div(c, d) y = Floor(q) }""",
+        {"w": np.full((8, 5), 41, np.int8), "d": np.float32(41)},
+    ),
 ]
 
 if __name__ == "__main__":
