@@ -171,26 +171,16 @@ static bool fit_a_byte(Builder *b, const Centred *weights)
     return greatest && attr_tensor_element(greatest, 0).i <= INT8_MAX;
 }
 
-/* The weights' index for an element of the result, at the start of its sum. */
-static Index weights_of(const Op *anchor, Index at)
+/* An operand's index for an element of the result, at the start of its sum. */
+static Index sum_start(const Op *anchor, int number, Index at)
 {
     Index first = index_new(anchor->ctx, at.rank);
+    bool is_weights = number == ANCHOR_WEIGHTS;
     if (op_is(anchor, TILE_CONV)) {
-        first.at[0] = at.at[1];
+        first.at[0] = at.at[is_weights];
         return first;
     }
-    at.at[at.rank - 2] = first.at[0];
-    return at;
-}
-
-static Index input_of(const Op *anchor, Index at)
-{
-    Index first = index_new(anchor->ctx, at.rank);
-    if (op_is(anchor, TILE_CONV)) {
-        first.at[0] = at.at[0];
-        return first;
-    }
-    at.at[at.rank - 1] = first.at[0];
+    at.at[at.rank - 1 - is_weights] = first.at[0];
     return at;
 }
 
@@ -259,10 +249,11 @@ static void take_off_input_zero(PassContext *pass, Op *anchor, const Centred *in
     Value *sums = build_column_sums(&b, anchor, known ? zero : 1);
     b = pass_builder(pass, kernel_result_region(anchor)->first);
     Index at = region_index(kernel_result_region(anchor));
-    Value *term = load_repeated(&b, sums, weights_of(anchor, at));
+    Value *term = load_repeated(&b, sums, sum_start(anchor, ANCHOR_WEIGHTS, at));
     if (!known)
-        term = arith_binary(&b, ARITH_MUL, term,
-                            value_at(&b, input->region, input->zero, input_of(anchor, at)));
+        term = arith_binary(
+            &b, ARITH_MUL, term,
+            value_at(&b, input->region, input->zero, sum_start(anchor, ANCHOR_INPUT, at)));
     correct_sum(&b, anchor, term);
 }
 
@@ -275,7 +266,8 @@ static void take_off_weights_zero(PassContext *pass, Op *anchor, const Centred *
     Index at = region_index(kernel_result_region(anchor)), row = at;
     if (op_is(anchor, TILE_CONV))
         row.at[1] = dim_div(at.at[1], dim_maxc(product_view(anchor).columns, 1));
-    Value *zero = value_at(&b, weights->region, weights->zero, weights_of(anchor, at));
+    Value *zero =
+        value_at(&b, weights->region, weights->zero, sum_start(anchor, ANCHOR_WEIGHTS, at));
     correct_sum(&b, anchor, arith_binary(&b, ARITH_MUL, load_repeated(&b, sums, row), zero));
 }
 
