@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(gopt VERSION 0.1.0 LANGUAGES C)
 
 option(GOPT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(GOPT_RUNTIME_ONLY "Build just the runtime and gopt-run, which need no LLVM" OFF)
+option(GOPT_RUNTIME_ONLY "Build just the runtime and its programs, which need no LLVM" OFF)
 option(GOPT_STATIC_LLVM "Link LLVM into gopt, so that it runs where LLVM is not installed" OFF)
 
 include(cmake/Flags.cmake)
@@ -11,6 +11,7 @@ include(cmake/Generate.cmake)
 
 add_subdirectory(common)
 add_subdirectory(runtime)
+add_subdirectory(runtime/gate)
 if(NOT GOPT_RUNTIME_ONLY)
     add_subdirectory(ir)
     add_subdirectory(utils/gopt-gen)

@@ -1,1 +1,1 @@
-gopt_layer(gopt-cli SOURCES flags.c npy.c USES gopt-format)
+gopt_layer(gopt-cli SOURCES flags.c key_file.c npy.c USES gopt-format)

@@ -98,3 +98,12 @@ bool cli_parse_nonnegative(const char *flag, const char *text, double *value, Er
         return error_text_set(error, "-%s: '%s' is not a number of 0 or more", flag, text);
     return true;
 }
+
+bool cli_parse_percentage(const char *flag, const char *text, double *share, ErrorText *error)
+{
+    char *end = NULL;
+    *share = strtod(text, &end) / 100;
+    if (end == text || strcmp(end, "%") != 0 || !isfinite(*share) || *share < 0)
+        return error_text_set(error, "-%s: '%s' is not a percentage such as 5%%", flag, text);
+    return true;
+}

@@ -43,5 +43,7 @@ void cli_print_flags(FILE *out, const CliFlag *flags, int flag_count);
 bool cli_parse_integer(const char *flag, const char *text, int64_t least, int64_t most,
                        int64_t *value, ErrorText *error);
 bool cli_parse_nonnegative(const char *flag, const char *text, double *value, ErrorText *error);
+/* `5%` gives 0.05. */
+bool cli_parse_percentage(const char *flag, const char *text, double *share, ErrorText *error);
 
 #endif

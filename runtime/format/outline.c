@@ -17,6 +17,7 @@ static void put_step(FILE *out, OutlinePart part, const OutlineStep *step)
     codec_put_strings(out, step->nodes, step->node_count);
     put_numbers(out, step->reads);
     if (part == OUTLINE_OPERATORS) {
+        codec_put_number(out, step->is_ordered);
         codec_put_number(out, step->is_composite);
         codec_put_number(out, step->products);
         put_numbers(out, step->kernels);
@@ -63,6 +64,7 @@ static void get_step(Cursor *in, OutlinePart part, int32_t number, OutlineStep *
     get_numbers(in, number, &step->reads);
     step->operators = step->schedule = step->precision = "";
     if (part == OUTLINE_OPERATORS) {
+        step->is_ordered = codec_get_number(in, 0, 1);
         step->is_composite = codec_get_number(in, 0, 1);
         step->products = (int32_t)codec_get_number(in, 0, INT32_MAX);
         get_numbers(in, INT32_MAX, &step->kernels);

@@ -22,6 +22,7 @@ typedef struct OutlineStep {
     OutlineNumbers reads; /* earlier steps of the same list */
 
     /* Of an operator. */
+    bool is_ordered;        /* what it reads cannot be swapped */
     bool is_composite;      /* it stands for several simpler ones */
     int32_t products;       /* how many of its nodes are products */
     OutlineNumbers kernels; /* that compute it; for a chain, its last */

@@ -56,6 +56,11 @@ static int compare_times(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
+void bench_sort(double *times, int count)
+{
+    qsort(times, (size_t)count, sizeof *times, compare_times);
+}
+
 static double percentile(const double *sorted, int count, int percent)
 {
     return sorted[(count * percent + 99) / 100 - 1];
@@ -99,7 +104,7 @@ bool bench_run(GoptSession *session, StartTimes start, const RunOptions *options
         runs = time_runs(session, duration, FEWEST_RUNS, times);
     if (runs > 0) {
         usage.cpu_seconds = (usage_now().cpu_seconds - usage.cpu_seconds) / runs;
-        qsort(times, (size_t)runs, sizeof *times, compare_times);
+        bench_sort(times, runs);
         print_times(times, runs, start, usage, gopt_session_threads(session), options->json);
     }
     free(times);

@@ -11,6 +11,7 @@ typedef struct StartTimes {
 } StartTimes;
 
 double bench_now(void);
+void bench_sort(double *times, int count);
 
 /* Times more runs of a session that has run once, and prints all the times. */
 bool bench_run(GoptSession *session, StartTimes start, const RunOptions *options);

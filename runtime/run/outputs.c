@@ -14,7 +14,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { SHOWN_ELEMENTS = 6, SUMMARY_DIGITS = 6, FLOAT_DIGITS = 9, INTEGER_DIGITS = 20 };
+enum { SHOWN_ELEMENTS = 6, SUMMARY_DIGITS = 6 };
 
 /* Summarizing */
 
@@ -119,49 +119,6 @@ bool outputs_write(const GoptEngine *engine, GoptSession *session, const char *f
 
 /* Comparing */
 
-/* As numpy.isclose, with NaNs equal. */
-static bool is_close(long double actual, long double expected, const RunOptions *options)
-{
-    if (!isfinite(actual) || !isfinite(expected))
-        return actual == expected || (isnan(actual) && isnan(expected));
-    return fabsl(actual - expected) <= options->atol + options->rtol * fabsl(expected);
-}
-
-static bool compare_arrays(const NpyArray *actual, const NpyArray *expected, const char *name,
-                           const char *path, const RunOptions *options)
-{
-    if (actual->rank != expected->rank ||
-        memcmp(actual->shape, expected->shape, sizeof actual->shape) != 0)
-        return report_error(path, "output '%s' has shape %s, but %s is expected", name,
-                            tensor_format_list(actual->shape, actual->rank).text,
-                            tensor_format_list(expected->shape, expected->rank).text);
-    bool is_float = tensor_is_float(actual);
-    size_t count = tensor_count(actual);
-    size_t wrong = 0;
-    size_t worst = 0;
-    long double worst_error = 0;
-    for (size_t i = 0; i < count; i++) {
-        long double got = tensor_element(actual, i);
-        long double wanted = tensor_element(expected, i);
-        if (is_float ? is_close(got, wanted, options) : got == wanted)
-            continue;
-        wrong++;
-        long double error = isnan(got - wanted) ? INFINITY : fabsl(got - wanted);
-        if (error > worst_error) {
-            worst = i;
-            worst_error = error;
-        }
-    }
-    if (wrong == 0)
-        return true;
-    int digits = is_float ? FLOAT_DIGITS : INTEGER_DIGITS;
-    return report_error(path,
-                        "output '%s' differs in %zu of %zu elements; the worst, at %s, is %.*Lg, "
-                        "but %.*Lg is expected",
-                        name, wrong, count, tensor_format_position(actual, worst).text, digits,
-                        tensor_element(actual, worst), digits, tensor_element(expected, worst));
-}
-
 bool outputs_compare(const GoptEngine *engine, GoptSession *session, const RunOptions *options)
 {
     bool all_match = true;
@@ -169,9 +126,12 @@ bool outputs_compare(const GoptEngine *engine, GoptSession *session, const RunOp
         const char *name = gopt_engine_output(engine, i)->name;
         NpyArray actual = tensor_of_output(session, i);
         NpyArray expected = {0};
+        ErrorText why;
         char *path = sample_find_file(options->expect_dir, "output", i, name);
-        all_match &= path && sample_read_file(path, "output", name, actual.type, &expected) &&
-                     compare_arrays(&actual, &expected, name, path, options);
+        all_match &=
+            path && sample_read_file(path, "output", name, actual.type, &expected) &&
+            (tensor_compare(&actual, &expected, name, options->rtol, options->atol, &why) ||
+             report_error(path, "%s", why.text));
         free(expected.data);
         free(path);
     }

@@ -111,42 +111,13 @@ static size_t gather_rows(const GoptKernelEvent *events, size_t count, Row *rows
     return kept;
 }
 
-/* The bytes of the UTF-8 character that is there, or 0 if there is none. */
-static int character_length(const unsigned char *c)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    int length = *c < 0x80 ? 1 : *c < 0xc0 || *c >= 0xf8 ? 0 : *c < 0xe0 ? 2 : *c < 0xf0 ? 3 : 4;
-    uint32_t code = *c & 0xffU >> (length + 1);
-    for (int i = 1; i < length; i++) {
-        if (c[i] >> 6 != 2)
-            return 0;
-        code = code << 6 | (c[i] & 0x3f);
-    }
-    return code >= least[length] && code <= 0x10ffff && code >> 11 != 0x1b ? length : 0;
-}
-
-/* A model's names are any bytes, but JSON must be UTF-8. */
-static void put_json_string(FILE *out, const char *string)
-{
-    fputc('"', out);
-    for (const unsigned char *c = (const unsigned char *)string; *c;) {
-        int length = character_length(c);
-        if (!length || *c < ' ' || *c == '"' || *c == '\\')
-            fprintf(out, "\\u%04x", length ? *c : 0xfffd);
-        else
-            fwrite(c, 1, (size_t)length, out);
-        c += length ? length : 1;
-    }
-    fputc('"', out);
-}
-
 static void print_json(const Row *rows, size_t count, double run_ms, double peak)
 {
     printf("{\"schema_version\": %d, \"run_ms\": %g, \"peak_gflops\": %g, \"kernels\": [",
            JSON_SCHEMA_VERSION, run_ms, peak);
     for (size_t i = 0; i < count; i++) {
         printf("%s{\"name\": ", i ? ", " : "");
-        put_json_string(stdout, rows[i].name);
+        print_json_string(stdout, rows[i].name);
         printf(", \"launches\": %ld, \"ms\": %g, \"flops\": %.0f}", rows[i].launches,
                rows[i].ns * 1e-6, rows[i].flops);
     }
@@ -193,7 +164,7 @@ static bool write_trace(const GoptKernelEvent *events, size_t count, const char 
     fprintf(file.stream, "{\"schema_version\": %d, \"traceEvents\": [\n", JSON_SCHEMA_VERSION);
     for (const GoptKernelEvent *event = events; event < events + count; event++) {
         fprintf(file.stream, "%s{\"name\": ", event > events ? ",\n" : "");
-        put_json_string(file.stream, event->name);
+        print_json_string(file.stream, event->name);
         fprintf(file.stream,
                 ", \"ph\": \"X\", \"pid\": 1, \"tid\": %d, \"ts\": %.3f, \"dur\": %.3f, "
                 "\"args\": {\"flops\": %lld}}",

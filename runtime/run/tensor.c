@@ -6,9 +6,12 @@
 #include "runtime/format/element.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { FLOAT_DIGITS = 9 };
 
 typedef union Bits {
     uint64_t word;
@@ -139,4 +142,47 @@ char *tensor_find_file(const char *folder, const char *role, int index, const ch
         free(path);
     }
     return NULL;
+}
+
+/* As numpy.isclose, with NaNs equal. */
+static bool is_close(long double actual, long double expected, double rtol, double atol)
+{
+    if (!isfinite(actual) || !isfinite(expected))
+        return actual == expected || (isnan(actual) && isnan(expected));
+    return fabsl(actual - expected) <= atol + rtol * fabsl(expected);
+}
+
+bool tensor_compare(const NpyArray *actual, const NpyArray *expected, const char *name, double rtol,
+                    double atol, ErrorText *why)
+{
+    if (actual->rank != expected->rank ||
+        memcmp(actual->shape, expected->shape, sizeof actual->shape) != 0)
+        return error_text_set(why, "output '%s' has shape %s, but %s is expected", name,
+                              tensor_format_list(actual->shape, actual->rank).text,
+                              tensor_format_list(expected->shape, expected->rank).text);
+    bool is_float = tensor_is_float(actual);
+    size_t count = tensor_count(actual);
+    size_t wrong = 0;
+    size_t worst = 0;
+    long double worst_error = 0;
+    for (size_t i = 0; i < count; i++) {
+        long double got = tensor_element(actual, i);
+        long double wanted = tensor_element(expected, i);
+        if (is_float ? is_close(got, wanted, rtol, atol) : got == wanted)
+            continue;
+        wrong++;
+        long double error = isnan(got - wanted) ? INFINITY : fabsl(got - wanted);
+        if (error > worst_error) {
+            worst = i;
+            worst_error = error;
+        }
+    }
+    if (wrong == 0)
+        return true;
+    int digits = is_float ? FLOAT_DIGITS : INTEGER_DIGITS;
+    return error_text_set(why,
+                          "output '%s' differs in %zu of %zu elements; the worst, at %s, is %.*Lg, "
+                          "but %.*Lg is expected",
+                          name, wrong, count, tensor_format_position(actual, worst).text, digits,
+                          tensor_element(actual, worst), digits, tensor_element(expected, worst));
 }

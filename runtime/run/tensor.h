@@ -19,6 +19,12 @@ long double tensor_element(const NpyArray *array, size_t index);
 /* Floats lie in [-1, 1], and integers in [0, index_limit), or in {0, 1} if that is 0. */
 void tensor_fill_random(NpyArray *array, int64_t index_limit, uint64_t seed);
 
+enum { INTEGER_DIGITS = 20 };
+
+/* Floats may differ as numpy.isclose allows. Otherwise it says how the output `name` differs. */
+bool tensor_compare(const NpyArray *actual, const NpyArray *expected, const char *name, double rtol,
+                    double atol, ErrorText *why);
+
 typedef struct ListText {
     char text[GOPT_MAX_RANK * sizeof "9223372036854775807, " + sizeof "[]"];
 } ListText;

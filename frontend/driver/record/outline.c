@@ -77,6 +77,7 @@ static void weigh_operator(const Outliner *o, const Op *op, OutlineStep *step)
         step->products += source && source->traits & TRAIT_ANCHOR;
         is_new &= source != op->def;
     }
+    step->is_ordered = !op_has_trait(op, TRAIT_COMMUTATIVE);
     step->is_composite = computing > 1 && is_new;
     for (int i = 0; i < COUNT_OF(composites); i++)
         step->is_composite |= op_is(op, composites[i]);

@@ -1,0 +1,140 @@
+/* Decodes the annexes that the runtime itself has no use for. */
+#include "runtime/gate/contents.h"
+
+#include "runtime/cli/flags.h"
+#include "runtime/format/element.h"
+#include "runtime/run/report.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *require_memory(void *memory)
+{
+    if (memory)
+        return memory;
+    report_out_of_memory();
+    exit(CLI_EXIT_FAILED);
+}
+
+void *allocate(int count, size_t item_bytes)
+{
+    return require_memory(calloc((size_t)count + 1, item_bytes));
+}
+
+FILE *phrase_begin(Phrase *phrase)
+{
+    return phrase->out = require_memory(open_memstream(&phrase->text, &phrase->length));
+}
+
+char *phrase_end(Phrase *phrase)
+{
+    bool failed = ferror(phrase->out);
+    return require_memory(fclose(phrase->out) != 0 || failed ? NULL : phrase->text);
+}
+
+bool contents_open(Contents *contents, const char *path)
+{
+    *contents = (Contents){.path = path};
+    EngineFile *file = &contents->file;
+    ErrorText error;
+    if (engine_file_open(file, path, true, &error) != ENGINE_OPENED)
+        return report_error(path, "%s", error.text);
+    Cursor in;
+    if (engine_file_annex(file, ENGINE_SECTION_PROVENANCE, 0, &in)) {
+        contents->provenance = codec_get_strings(&in, &contents->provenance_count);
+        if (in.failed || contents->provenance_count % 2)
+            return report_error(path, "the engine's provenance is malformed");
+    }
+    contents->outlines = allocate(file->tables.annex_count, sizeof(Outline));
+    while (engine_file_annex(file, ENGINE_SECTION_REPORT, contents->outline_count, &in))
+        if (!outline_read(&in, &contents->outlines[contents->outline_count++]))
+            return report_error(path, "the engine's report is malformed");
+    return true;
+}
+
+void contents_close(Contents *contents)
+{
+    for (int i = 0; i < contents->outline_count; i++)
+        outline_free(&contents->outlines[i]);
+    free(contents->outlines);
+    free((void *)contents->provenance);
+    engine_file_close(&contents->file);
+}
+
+void contents_print_input(FILE *out, const EngineTables *tables, int number)
+{
+    const EngineInput *input = &tables->inputs[number];
+    fprintf(out, "%s[", engine_element(input->type)->name);
+    for (int d = 0; d < input->rank; d++) {
+        fputs(d ? ", " : "", out);
+        if (input->dims[d].symbol == ENGINE_NO_SYMBOL)
+            fprintf(out, "%" PRId64, input->dims[d].size);
+        else
+            fputs(tables->symbols[input->dims[d].symbol], out);
+    }
+    fputs(input->on_device ? "] on the GPU" : "]", out);
+}
+
+void contents_print_output(FILE *out, const EngineTables *tables, int number)
+{
+    const EngineOutput *output = &tables->outputs[number];
+    fprintf(out, "%s[", engine_element(output->type)->name);
+    for (int d = 0; d < output->rank; d++)
+        fprintf(out, "%s%s", d ? ", " : "", output->dims[d]);
+    fputs(output->on_device ? "] on the GPU" : "]", out);
+}
+
+void contents_print_targets(FILE *out, const EngineFile *file)
+{
+    if (file->tables.gpu.target)
+        fprintf(out, "%s, ", file->tables.gpu.target);
+    for (int i = 0; i < file->code_count; i++)
+        fprintf(out, "%s%s", i ? ", " : "", file->codes[i].target);
+}
+
+void print_field(const char *before, const char *key, const char *value)
+{
+    printf("%s\"%s\": %s", before, key, value ? "" : "null");
+    if (value)
+        print_json_string(stdout, value);
+}
+
+void print_nodes(const char *key, const char *const *nodes, int count)
+{
+    printf(", \"%s\": [", key);
+    for (int i = 0; i < count; i++) {
+        fputs(i ? ", " : "", stdout);
+        print_json_string(stdout, nodes[i]);
+    }
+    putchar(']');
+}
+
+void print_entry(const char *key, const char *value, bool json)
+{
+    enum { KEY_WIDTH = 12 };
+    if (json) {
+        print_field("{", "key", key);
+        print_field(", ", "value", value);
+        putchar('}');
+        return;
+    }
+    print_plain(stdout, key);
+    printf("%*s", strlen(key) < KEY_WIDTH ? KEY_WIDTH - (int)strlen(key) : 1, "");
+    print_plain(stdout, *value ? value : "(none)");
+    putchar('\n');
+}
+
+bool outline_is_dynamic(const Outline *outline)
+{
+    return memory_total(outline->memory[0]) != memory_total(outline->memory[OUTLINE_SIZES - 1]);
+}
+
+int64_t memory_total(OutlineMemory use)
+{
+    int64_t total;
+    return __builtin_add_overflow(use.weights, use.arena, &total) ||
+                   __builtin_add_overflow(total, use.tensors, &total)
+               ? INT64_MAX
+               : total;
+}

@@ -1,0 +1,52 @@
+/* An engine as inspect and diff see it: checked and decoded, with none of its code loaded. */
+#ifndef GOPT_RUNTIME_GATE_CONTENTS_H
+#define GOPT_RUNTIME_GATE_CONTENTS_H
+
+#include "runtime/format/outline.h"
+#include "runtime/format/reader.h"
+
+typedef struct Contents {
+    const char *path;
+    EngineFile file;
+    const char **provenance; /* keys and values in turn */
+    int32_t provenance_count;
+    Outline *outlines;
+    int outline_count;
+} Contents;
+
+/* Reports a failure. Close the contents in either case. */
+bool contents_open(Contents *contents, const char *path);
+void contents_close(Contents *contents);
+
+/* These write "float32[batch, 3]" and "sm_80, x86-64-v2". */
+void contents_print_input(FILE *out, const EngineTables *tables, int number);
+void contents_print_output(FILE *out, const EngineTables *tables, int number);
+void contents_print_targets(FILE *out, const EngineFile *file);
+
+/* On standard output. A field follows `before`, and is null if `value` is. */
+void print_field(const char *before, const char *key, const char *value);
+/* A field after a comma, with a list of strings. */
+void print_nodes(const char *key, const char *const *nodes, int count);
+/* A line of text, or an object. */
+void print_entry(const char *key, const char *value, bool json);
+
+/* Whether its memory depends on sizes. */
+bool outline_is_dynamic(const Outline *outline);
+/* INT64_MAX if it overflows. */
+int64_t memory_total(OutlineMemory use);
+
+/* Zeros. It ends the program if memory runs out, as the next two do. */
+void *allocate(int count, size_t item_bytes);
+
+/* Text that is gathered through a stream. It must not move meanwhile. */
+typedef struct Phrase {
+    FILE *out;
+    char *text;
+    size_t length;
+} Phrase;
+
+FILE *phrase_begin(Phrase *phrase);
+/* The caller frees the text. */
+char *phrase_end(Phrase *phrase);
+
+#endif
