@@ -2,6 +2,7 @@
 #include "common/staged_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,27 +17,53 @@ static bool fail(StagedFile *file, ErrorText *error)
     return false;
 }
 
-/* Not mkstemp, whose files ignore the umask. The name is short, since the destination's may
- * already be as long as a name can be. */
-static FILE *create_temporary(StagedFile *file)
+static int folder_length(const StagedFile *file)
 {
     const char *slash = strrchr(file->destination, '/');
-    int folder_length = slash ? (int)(slash - file->destination) + 1 : 0;
+    return slash ? (int)(slash - file->destination) + 1 : 0;
+}
+
+/* Not mkstemp, whose files ignore the umask. The name is short, since the destination's may
+ * already be as long as a name can be. It goes to the open file, or else to a new one. */
+static bool take_name(StagedFile *file)
+{
+    char open_file[32];
+    if (file->stream)
+        snprintf(open_file, sizeof open_file, "/proc/self/fd/%d", fileno(file->stream));
     for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
         char *name = NULL;
-        if (asprintf(&name, "%.*s.gopt-%d-%d.tmp", folder_length, file->destination, getpid(),
+        if (asprintf(&name, "%.*s.gopt-%d-%d.tmp", folder_length(file), file->destination, getpid(),
                      attempt) < 0)
-            return NULL;
-        FILE *stream = fopen(name, "wbxe");
-        if (stream) {
+            return false;
+        if (file->stream ? linkat(AT_FDCWD, open_file, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0
+                         : (file->stream = fopen(name, "wbxe")) != NULL) {
+            free(file->temporary);
             file->temporary = name;
-            return stream;
+            file->is_unnamed = false;
+            return true;
         }
         free(name);
         if (errno != EEXIST)
             break;
     }
-    return NULL;
+    return false;
+}
+
+/* Where the system can, the file has no name until it is whole, so a kill leaves nothing behind. */
+static void create_temporary(StagedFile *file)
+{
+    if (asprintf(&file->temporary, "%.*s.", folder_length(file), file->destination) < 0) {
+        file->temporary = NULL;
+        return;
+    }
+    file->is_unnamed = true;
+    int descriptor = access("/proc/self/fd", X_OK) == 0
+                         ? open(file->temporary, O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE)
+                         : -1;
+    if (descriptor < 0)
+        take_name(file);
+    else if (!(file->stream = fdopen(descriptor, "wb")))
+        close(descriptor);
 }
 
 bool staged_file_open(StagedFile *file, const char *destination, ErrorText *error)
@@ -50,10 +77,12 @@ bool staged_file_open(StagedFile *file, const char *destination, ErrorText *erro
 
     /* Writing to a symbolic link replaces what it points to. */
     file->destination = exists && !is_special ? realpath(destination, NULL) : strdup(destination);
-    if (file->destination)
-        file->stream = is_special ? tmpfile() : create_temporary(file);
+    if (file->destination && is_special)
+        file->stream = tmpfile();
+    else if (file->destination)
+        create_temporary(file);
     /* A private file stays private, on a file system that has modes. */
-    if (file->temporary && exists)
+    if (file->stream && exists && !is_special)
         fchmod(fileno(file->stream), status.st_mode & ACCESSPERMS);
     return file->stream || fail(file, error);
 }
@@ -87,7 +116,8 @@ bool staged_file_finish(StagedFile *file, ErrorText *error)
 {
     if (!file->stream)
         return true;
-    bool ok = fflush(file->stream) == 0 && !ferror(file->stream);
+    bool ok = fflush(file->stream) == 0 && !ferror(file->stream) &&
+              (!file->is_unnamed || take_name(file));
     if (ok && file->temporary) {
         ok = fclose(file->stream) == 0;
         file->stream = NULL;
@@ -109,7 +139,7 @@ void staged_file_abandon(StagedFile *file)
 {
     if (file->stream)
         fclose(file->stream);
-    if (file->temporary)
+    if (file->temporary && !file->is_unnamed)
         unlink(file->temporary);
     free(file->temporary);
     free(file->destination);

@@ -12,6 +12,7 @@ typedef struct StagedFile {
     FILE *stream; /* seekable; a failed write is reported by the commit at the latest */
     char *destination;
     char *temporary; /* NULL if the destination is not a regular file */
+    bool is_unnamed; /* until it is finished; `temporary` is its folder meanwhile */
 } StagedFile;
 
 /* After a success, commit or abandon the file. */

@@ -25,6 +25,14 @@ def inspect(engine):
     return result, {entry["key"]: entry["value"] for entry in result["provenance"]}
 
 
+def has_unnamed_files():
+    try:
+        os.close(os.open(".", os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        return False
+    return True
+
+
 random = np.random.default_rng(0)
 os.makedirs("here/samples")
 weights = [random.standard_normal((160, 160), np.float32) for _ in range(2)]
@@ -105,3 +113,4 @@ for limit in 100_000, 65536 + 2 * weights[0].nbytes + 512:
         assert failed.returncode == status, failed
         assert status < 0 or b"a.gopt: error: cannot write the file" in failed.stderr
         assert Path("a.gopt").read_bytes() == good
+        assert not list(Path().glob(".gopt-*")) or (status < 0 and not has_unnamed_files())
