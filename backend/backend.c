@@ -3,6 +3,7 @@
 #include "backend/backend.h"
 
 #include "backend/cpu/cpu.h"
+#include "backend/demands.h"
 #include "backend/gpu/assemble.h"
 #include "backend/gpu/gpu.h"
 #include "backend/link.h"
@@ -148,6 +149,7 @@ static bool commit(Build *build)
     EngineTables tables = tables_describe(&build->program);
     if (build->program.target->arch == ARCH_NVPTX)
         tables.gpu = tables_describe_gpu(&build->program, build->units.at, build->gpu_units);
+    demands_describe(engine, &build->program);
     EngineAnnex *annexes = ARENA_NEW(&build->program.arena, EngineAnnex, engine->annexes.count);
     tables.annexes = annexes;
     for (int i = 0; i < engine->annexes.count; i++) {

@@ -1,6 +1,8 @@
 /* The built-in descriptors are written by hand, because gopt-gen's output needs this library. */
 #include "ir/builtin.h"
 
+#include "ir/state.h"
+
 #include <stdlib.h>
 
 static const PortDef any_values[] = {{.name = "values", .arity = ARITY_VARIADIC}};
@@ -16,6 +18,7 @@ static const AttrDef func_attrs[] = {
     {"inputs", FORM_ANY, .presence = PRESENCE_OPTIONAL},
     {"outputs", FORM_ANY, .presence = PRESENCE_OPTIONAL},
     {"index_limits", FORM_INTS, .presence = PRESENCE_OPTIONAL},
+    {"states", FORM_ANY, .presence = PRESENCE_OPTIONAL}, /* see state.h */
 };
 static const AttrDef body_attrs[] = {{"outputs", FORM_ANY, .presence = PRESENCE_OPTIONAL}};
 static const AttrDef return_attrs[] = {
@@ -90,8 +93,14 @@ static bool verify_func(const Op *func)
                         body->last->operand_count);
     if (inputs && inputs->count != func_input_count(func))
         return op_error(func, "names %d inputs but has %d", inputs->count, func_input_count(func));
+    if (!verify_states(func))
+        return false;
     for (int i = 0; i < body->arg_count; i++) {
         const Type *type = body->args[i].type;
+        State state;
+        if (op_level(func) == LEVEL_TILE && type->kind == TYPE_TENSOR &&
+            state_of_input(&body->args[i], &state) && type == state_type(func->ctx, type, state))
+            continue;
         bool unknown = type->kind == TYPE_UNKNOWN && op_level(func) == LEVEL_GRAPH;
         if (!unknown &&
             (type->kind != (buffers ? TYPE_BUFFER : TYPE_TENSOR) || !type_is_row_major(type)))

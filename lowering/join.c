@@ -6,6 +6,7 @@
 #include "ir/defined_sizes.h"
 #include "ir/remark.h"
 #include "ir/steps.h"
+#include "lowering/append.h"
 #include "lowering/passes.h"
 
 /* Copying fewer elements takes less time than the further kernels would. */
@@ -41,7 +42,8 @@ static bool can_move_into(const Value *piece, const Type *whole, const Use *user
 {
     const Op *source = piece->op;
     bool stores = op_is(source, TILE_GENERATE) || op_has_trait(source, TRAIT_ANCHOR);
-    if ((!stores && !op_is(source, TILE_JOIN)) || schedule_kind(source) == &schedule_view ||
+    if ((!stores && !op_is(source, TILE_JOIN)) || is_append(source, NULL) ||
+        schedule_kind(source) == &schedule_view ||
         type_with_layout(source->ctx, piece->type, whole->layout) != piece->type)
         return false;
     FOR_USES(use, piece)
@@ -160,7 +162,7 @@ static bool run(PassContext *pass, Op *func)
     if (!target || target->arch == ARCH_NVPTX || has_late_sizes(func))
         return target;
     FOR_OPS(op, &func->regions[0])
-        if (op_is(op, TILE_GENERATE) && is_open_kernel(op))
+        if (op_is(op, TILE_GENERATE) && is_open_kernel(op) && !is_appended(op_result(op)))
             try_joining(pass, op);
     return true;
 }

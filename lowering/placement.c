@@ -4,6 +4,7 @@
 
 #include "dialects/loop/flow.h"
 #include "ir/remark.h"
+#include "ir/state.h"
 #include "lowering/schedule.h"
 
 /* What a tensor is computed from. Later ones prevail. */
@@ -78,7 +79,8 @@ Memory home_of(Value *tensor, const Target *target)
 {
     Value *storage = storage_of(tensor);
     const ScheduleKind *kind = schedule_kind(storage->op);
-    bool is_input = !storage->op && op_is(storage->region->owner, BUILTIN_FUNC);
+    bool is_input = !storage->op && op_is(storage->region->owner, BUILTIN_FUNC) &&
+                    !state_of_input(storage, NULL);
     bool on_host =
         op_is(storage->op, FLOW_DECODE_IMAGE) || (is_input && is_read_on(storage, false));
     bool on_gpu = kind ? kind->on_gpu : target->arch == ARCH_NVPTX && !on_host;

@@ -6,6 +6,7 @@
 #include "dialects/loop/flow.h"
 #include "ir/cleanup.h"
 #include "ir/steps.h"
+#include "lowering/append.h"
 #include "lowering/cpu/cpu.h"
 #include "lowering/cpu/lines.h"
 #include "lowering/gpu/gpu.h"
@@ -251,18 +252,24 @@ static void copy_operand(PassContext *pass, Op *user, int number, bool on_gpu)
 }
 
 /* A kernel writes straight into an output's memory. So an output gets a copy if it is an input, a
- * constant or another output, or is not row-major. Those of a body are on the GPU, if there is one.
- */
+ * constant or another output, or is not row-major. Those of a body, and states, are on the GPU if
+ * there is one. */
 static void copy_outputs(PassContext *pass, const Placement *placement, Op *end)
 {
     Map taken = {.arena = pass->scratch};
     for (int i = 0; i < end->operand_count; i++) {
         Value *output = op_operand(end, i), *storage = storage_of(output);
         const ScheduleKind *source = schedule_kind(storage->op);
-        bool on_gpu =
-            source && op_is(op_parent(end), BUILTIN_FUNC) ? source->on_gpu : placement->has_gpu;
-        if ((source ? source->on_gpu == on_gpu : op_is(storage->op, TILE_JOIN)) &&
-            type_is_row_major(output->type) && !map_get(&taken, storage))
+        State state;
+        bool is_state = state_of_output(op_parent(end), i, &state);
+        if (is_state && state.appends)
+            continue;
+        bool on_gpu = source && op_is(op_parent(end), BUILTIN_FUNC) && !is_state
+                          ? source->on_gpu
+                          : placement->has_gpu;
+        bool is_joined = op_is(storage->op, TILE_JOIN) && !is_append(storage->op, NULL);
+        if ((source ? source->on_gpu == on_gpu : is_joined) && type_is_row_major(output->type) &&
+            !map_get(&taken, storage))
             map_put(&taken, storage, storage);
         else
             copy_operand(pass, end, i, on_gpu);
@@ -275,6 +282,13 @@ static bool copy_pieces(PassContext *pass, const Placement *placement, Op *func)
     FOR_OPS(op, &func->regions[0]) {
         if (!op_is(op, TILE_JOIN))
             continue;
+        if (is_append(op, NULL)) {
+            const ScheduleKind *source = schedule_kind(op_operand(op, 1)->op);
+            if (!source || source->on_gpu != placement->has_gpu || !lies_in_join(op, 1) ||
+                !value_has_one_use(op_operand(op, 1)))
+                copy_operand(pass, op, 1, placement->has_gpu);
+            continue;
+        }
         if (!has_join && (placement->has_gpu || has_late_sizes(func)))
             return op_error(op, "needs a CPU, and a function whose sizes do not depend on data");
         has_join = true;
@@ -288,7 +302,7 @@ static bool copy_pieces(PassContext *pass, const Placement *placement, Op *func)
 bool schedule_function(PassContext *pass, Op *func)
 {
     const Target *target = module_target(pass->module);
-    if (!target || !module_host_target(pass->module))
+    if (!target || !module_host_target(pass->module) || !append_states(pass, func))
         return false;
     Region *body = &func->regions[0];
     FOR_OPS(op, body)

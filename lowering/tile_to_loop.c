@@ -4,6 +4,7 @@
 #include "dialects/loop/flow.h"
 #include "dialects/loop/gpu.h"
 #include "ir/cleanup.h"
+#include "lowering/append.h"
 #include "lowering/cpu/lines.h"
 #include "lowering/emit/operands.h"
 #include "lowering/label.h"
@@ -40,7 +41,7 @@ static const Type *buffer_type(Context *ctx, const Value *tensor, Memory memory)
 static bool provide(Lowering *l, Value *tensor, Memory memory);
 
 /* The place of a join's piece. */
-static Value *place_in_join(Lowering *l, const Value *piece)
+static Value *place_in_join(Lowering *l, const Value *piece, Memory memory)
 {
     const Use *use = piece->uses;
     while (!op_is(use->user, TILE_JOIN))
@@ -50,8 +51,8 @@ static Value *place_in_join(Lowering *l, const Value *piece)
     Index start = index_new(l->b.ctx, value_rank(whole));
     for (const Use *earlier = use->user->operands; earlier != use; earlier++)
         start.at[axis] = dim_add(start.at[axis], value_shape(earlier->value).at[axis]);
-    provide(l, whole, MEMORY_HOST);
-    return loop_view(&l->b, map_get(&l->buffers[MEMORY_HOST], whole),
+    provide(l, whole, memory);
+    return loop_view(&l->b, map_get(&l->buffers[memory], whole),
                      type_offset(l->b.ctx, whole->type, start));
 }
 
@@ -64,7 +65,7 @@ static bool provide(Lowering *l, Value *tensor, Memory memory)
     if (!buffer && value_constant(storage)) {
         buffer = constant_buffer(&l->b, data_in_memory_order(&l->b, storage), memory);
     } else if (!buffer && storage->type->whole) {
-        buffer = place_in_join(l, storage);
+        buffer = place_in_join(l, storage, memory);
     } else if (!buffer) {
         Dim count = shape_count(l->b.ctx, value_shape(storage));
         buffer = loop_alloc(&l->b, value_elem(storage), count, memory);
@@ -206,7 +207,7 @@ static bool run(PassContext *pass, Op *func)
                   .buffers = {{.arena = pass->scratch}, {.arena = pass->scratch}}};
     lower_signature(&l, func, tiles.last);
     FOR_OPS_REVERSE(op, &tiles)
-        for (int i = 0; op_is(op, TILE_JOIN) && i < op->operand_count; i++)
+        for (int i = is_append(op, NULL); op_is(op, TILE_JOIN) && i < op->operand_count; i++)
             op_operand(op, i)->type =
                 type_within(pass->ctx, op_operand(op, i)->type, op_result(op)->type);
     bool lowered = lower_body(&l, &tiles);

@@ -80,7 +80,8 @@ static GoptStatus load(GoptEngine *engine, const char *path, const GoptOpenOptio
         describe_input(&engine->inputs[i], &tables->inputs[i], tables->symbols);
     for (int i = 0; i < tables->output_count; i++)
         describe_output(&engine->outputs[i], &tables->outputs[i]);
-    return loaded_code_open(&engine->code, &engine->file);
+    status = states_open(engine);
+    return status == GOPT_OK ? loaded_code_open(&engine->code, &engine->file) : status;
 }
 
 /* An older caller's structure is shorter. A newer one's may ask for a check that this runtime does
@@ -133,6 +134,7 @@ void gopt_engine_close(GoptEngine *engine)
     engine_file_close(&engine->file);
     free(engine->inputs);
     free(engine->outputs);
+    free(engine->states);
     free(engine);
 }
 

@@ -4,6 +4,7 @@
 
 #include "runtime/code.h"
 #include "runtime/cuda/device.h"
+#include "runtime/state.h"
 
 #include <stdatomic.h>
 
@@ -21,6 +22,8 @@ struct GoptEngine {
     GpuDevices gpus;
     TensorDescription *inputs;
     TensorDescription *outputs;
+    EngineState *states;
+    int32_t state_count;
 };
 
 #endif

@@ -101,6 +101,7 @@ typedef struct GoptTensorInfo {
     const char *const *dim_names;
     int64_t index_limit; /* 0, or the size of the smallest table that this input indexes */
     int on_device;       /* the engine has it on the GPU, so that it can take a device pointer */
+    int is_state;        /* the session keeps it; see "State" below */
 } GoptTensorInfo;
 
 /* The GPU that the engine was compiled for, or else the target that was chosen for this CPU. */
@@ -187,6 +188,31 @@ GoptStatus gopt_session_observe(GoptSession *session, GoptObserver *observer, vo
  * `data` needs a successful run; the rest needs only a plan. */
 GoptStatus gopt_session_get_output(GoptSession *session, int index, GoptType *type, int *rank,
                                    const int64_t **shape, const void **data);
+
+/* State
+ *
+ * In an engine that was compiled with -state, a successful run makes some outputs the inputs of the
+ * next. A run that fails leaves them as they were. At first a state is empty along the axis that
+ * grows, and otherwise zeros, with the sizes that the other inputs give it.
+ *
+ * Such an input need not be set. Setting it copies the data into the session, once, and asking for
+ * the output's data copies them out; both are dense and on the host. That saves, restores or forks
+ * a conversation. */
+
+/* Goes back to the first state, whose other sizes may then change. The memory is kept. */
+GoptStatus gopt_session_reset_state(GoptSession *session);
+
+/* Keeps the first `length` entries along the axis that grows. Every state must be one that is
+ * appended to, and at least that long. */
+GoptStatus gopt_session_truncate_state(GoptSession *session, int64_t length);
+
+/* Of the first state that grows; 0 if there is none. */
+int64_t gopt_session_state_length(const GoptSession *session);
+
+/* While `holds` is not 0, runs give their outputs but keep none, so each starts from the same
+ * state.
+ */
+GoptStatus gopt_session_hold_state(GoptSession *session, int holds);
 
 #pragma GCC visibility pop
 

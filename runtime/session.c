@@ -98,6 +98,8 @@ GoptStatus gopt_session_create_with(GoptEngine *engine, const GoptSessionOptions
     if (status == GOPT_OK && created->tables->gpu.target)
         status = gpu_session_create(created, options->device, options->stream);
     if (status == GOPT_OK)
+        status = states_create(created);
+    if (status == GOPT_OK)
         *session = created;
     else
         gopt_session_destroy(created);
@@ -108,6 +110,7 @@ void gopt_session_destroy(GoptSession *session)
 {
     if (!session)
         return;
+    states_destroy(session);
     gpu_session_destroy(session);
     sites_release(&session->sites);
     thread_pool_destroy(session->pool);
@@ -141,6 +144,9 @@ static GoptStatus no_such(const char *role, int index, int count)
 static GoptStatus check_place(const char *role, const GoptTensorInfo *tensor, const void *data,
                               bool on_device)
 {
+    if (on_device && tensor->is_state)
+        return STATUS_FAIL(GOPT_ERROR_ARGUMENT, "%s '%s' is a state, so it takes no device pointer",
+                           role, tensor->name);
     if (on_device && !tensor->on_device)
         return STATUS_FAIL(GOPT_ERROR_ARGUMENT,
                            "the engine has %s '%s' on the host, so it takes no device pointer",
@@ -172,6 +178,8 @@ static GoptStatus set_input(GoptSession *session, int index, GoptType type, int 
     status = check_place("input", input, data, on_device);
     if (status != GOPT_OK)
         return status;
+    if (input->is_state)
+        return state_copy_in(session, index, &checked, data);
 
     InputShape *current = &session->input_shapes[index];
     session->shapes_changed |= memcmp(current->dims, checked.dims, sizeof checked.dims) != 0;
@@ -201,6 +209,10 @@ static GoptStatus set_output(GoptSession *session, int index, SessionBuffer plac
     const GoptTensorInfo *output = gopt_engine_output(session->engine, index);
     if (!output)
         return no_such("output", index, session->tables->output_count);
+    if (output->is_state)
+        return STATUS_FAIL(GOPT_ERROR_ARGUMENT,
+                           "output '%s' is a state, so it stays in the session's memory",
+                           output->name);
     GoptStatus status = check_place("output", output, place.data, on_device);
     if (status != GOPT_OK)
         return status;
@@ -240,6 +252,8 @@ GoptStatus gopt_session_get_output(GoptSession *session, int index, GoptType *ty
         *rank = output->rank;
     if (shape)
         *shape = session->outputs[index].shape;
+    if (data && output->is_state)
+        return state_copy_out(session, index, data);
     if (data)
         *data = session->output_data[index];
     return GOPT_OK;
@@ -310,7 +324,9 @@ GoptStatus gopt_session_plan(GoptSession *session)
     session->shapes_changed = session->has_plan = false;
     session->has_memory = session->has_results = false;
 
-    GoptStatus status = sizes_bind(session->tables, session->input_shapes, session->sizes);
+    GoptStatus status = states_give_shapes(session);
+    if (status == GOPT_OK)
+        status = sizes_bind(session->tables, session->input_shapes, session->sizes);
     if (status == GOPT_OK)
         status = call_entry(session, GOPT_PHASE_PLAN);
     if (status != GOPT_OK)
@@ -360,6 +376,8 @@ static GoptStatus reserve(const GoptSession *session, SessionBuffer *buffer, siz
 static GoptStatus place_output(GoptSession *session, int index)
 {
     SessionOutput *output = &session->outputs[index];
+    if (session->engine->outputs[index].info.is_state)
+        return state_place_output(session, index);
     if (output->borrowed.data) {
         if (output->bytes > output->borrowed.capacity)
             return STATUS_FAIL(
@@ -407,7 +425,9 @@ static GoptStatus find_gpu_memory(GoptSession *session)
 
 static GoptStatus find_memory(GoptSession *session)
 {
-    GoptStatus status = session->gpu ? find_gpu_memory(session) : GOPT_OK;
+    GoptStatus status = states_find_memory(session);
+    if (status == GOPT_OK && session->gpu)
+        status = find_gpu_memory(session);
     if (status == GOPT_OK && !session->tables->gpu.copies) {
         status = reserve(session, &session->arena, (size_t)session->call.arena_bytes);
         session->call.arena = session->arena.data;
@@ -430,6 +450,8 @@ GoptStatus gopt_session_run(GoptSession *session)
         status = find_memory(session);
     if (status == GOPT_OK)
         status = call_entry(session, GOPT_PHASE_RUN);
+    if (status == GOPT_OK)
+        status = states_advance(session);
     session->has_results = status == GOPT_OK;
     return status;
 }

@@ -32,6 +32,8 @@ struct GoptSession {
     SessionOutput *outputs;
     SessionBuffer arena;
     Sites sites;
+    SessionState *states; /* ends with one that is zeroed */
+    bool holds_state;
     GoptStatus failure; /* of what the running code has asked for */
 
     Observation observation;

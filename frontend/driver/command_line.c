@@ -7,6 +7,7 @@
 #include "frontend/driver/files.h"
 #include "frontend/driver/pipeline.h"
 #include "frontend/driver/remarks.h"
+#include "frontend/driver/states.h"
 #include "frontend/driver/weights.h"
 #include "frontend/onnx/opsets.h"
 #include "runtime/cli/flags.h"
@@ -41,6 +42,7 @@ typedef enum Flag {
     FLAG_MUTABLE_INITIALIZERS,
     FLAG_CUT_INPUTS,
     FLAG_CUT_OUTPUTS,
+    FLAG_STATE,
     FLAG_OPSET,
     FLAG_AVOID_OPS,
     FLAG_EXTERNAL_DATA,
@@ -110,6 +112,8 @@ static const CliFlag flags[] = {
                                    .help = "Keep the inputs that have an initializer"},
     [FLAG_CUT_INPUTS] = {"cut-inputs", "TENSOR,...", .help = "Make these tensors inputs"},
     [FLAG_CUT_OUTPUTS] = {"cut-outputs", "TENSOR,...", .help = "Make these tensors the outputs"},
+    [FLAG_STATE] = {"state", "OUTPUT=INPUT,...",
+                    .help = "Keep outputs as the next run's inputs; * matches"},
     [FLAG_OPSET] = {"opset", "N", .help = "Convert an ONNX file to this opset"},
     [FLAG_AVOID_OPS] = {"avoid-ops", "A,B", .help = "Write an ONNX file without these operators"},
     [FLAG_EXTERNAL_DATA] = {"external-data", .help = "Put an ONNX file's weights in FILE.data"},
@@ -415,6 +419,7 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     case FLAG_BIND: return read_binding(r, value);
     case FLAG_MUTABLE_INITIALIZERS: options->import.mutable_initializers = true; break;
     case FLAG_CUT_INPUTS: return read_names(r, flag, value, &options->cut_inputs);
+    case FLAG_STATE: return read_names(r, flag, value, &options->states);
     case FLAG_CUT_OUTPUTS: return read_names(r, flag, value, &options->cut_outputs);
     case FLAG_AVOID_OPS: return read_names(r, flag, value, &options->avoided_ops);
     case FLAG_OPSET:
@@ -646,7 +651,7 @@ bool command_line_read(char **words, Arena *arena, CommandLine *line, ErrorText 
     if (!line->input)
         return error_text_set(error, "no input; name an .onnx or .gir file, or see --help");
     return choose_output(&reading) && check_report_file(&reading) && settle_verify(&reading) &&
-           precision_check_flags(&line->options, error);
+           precision_check_flags(&line->options, error) && check_state_flag(&line->options, error);
 }
 
 void command_line_print_help(FILE *out)

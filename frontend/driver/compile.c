@@ -17,6 +17,7 @@
 #include "frontend/driver/report.h"
 #include "frontend/driver/simplified.h"
 #include "frontend/driver/specialize.h"
+#include "frontend/driver/states.h"
 #include "frontend/driver/trial.h"
 #include "frontend/driver/verify/verify.h"
 #include "frontend/onnx/import.h"
@@ -316,7 +317,8 @@ static bool read_input(Compilation *c, const Source *source)
     if (c->module && report_is_stored(c->options))
         c->provenance = provenance_begin(source, data_files, c->arena);
     bool fine = c->module && verify_module(c->module) &&
-                cut_and_specialize(c->module, c->options) && choose_target(c->module, c->target) &&
+                cut_and_specialize(c->module, c->options) &&
+                declare_states(c->module, c->options) && choose_target(c->module, c->target) &&
                 choose_host(c->module, c->options->host) && check_ptx_output(c);
     monitor_end_phase(&c->monitor);
     return fine;

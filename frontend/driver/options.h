@@ -69,6 +69,7 @@ typedef struct CompileOptions {
     VEC(FixedSize) sizes;
     VEC(FixedInput) inputs;
     NameList cut_inputs, cut_outputs;
+    NameList states; /* each is OUTPUT=INPUT, with stars */
 
     int64_t opset; /* of an ONNX file; 0 keeps the model's own */
     NameList avoided_ops;

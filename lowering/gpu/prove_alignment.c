@@ -9,6 +9,18 @@ static bool is_multiple(Dim elements, const Value *buffer, int bytes)
     return dim_is(dim_modc(dim_mulc(elements, elem_size(value_elem(buffer))), bytes), 0);
 }
 
+/* Buffers are aligned, but a launch may pass a place within one, such as the end of a state. */
+static bool is_passed_aligned(const Value *arg, int bytes)
+{
+    FOR_USES(launch, op_result(arg->region->owner)) {
+        const Value *passed = op_operand(launch->user, 1 + (int)(arg - arg->region->args));
+        for (const Op *view = passed->op; op_is(view, LOOP_VIEW); view = op_operand(view, 0)->op)
+            if (!is_multiple(op_dim(view, "at"), op_operand(view, 0), bytes))
+                return false;
+    }
+    return true;
+}
+
 static bool is_aligned(const Value *buffer, Dim at, int bytes)
 {
     const Op *op = buffer->op;
@@ -23,7 +35,8 @@ static bool is_aligned(const Value *buffer, Dim at, int bytes)
     if (op_is(op, GPU_SWIZZLE))
         return is_multiple(op_dim(op, "by"), buffer, bytes) &&
                is_aligned(op_operand(op, 0), op_dim(op, "at"), bytes);
-    return op ? op_is(op, GPU_SHARED) : op_is(buffer->region->owner, LOOP_KERNEL);
+    return op ? op_is(op, GPU_SHARED)
+              : op_is(buffer->region->owner, LOOP_KERNEL) && is_passed_aligned(buffer, bytes);
 }
 
 static bool run(PassContext *pass, Op *func)

@@ -12,7 +12,7 @@ enum { LEAST_VERSION = 11080 }; /* CUDA 11.8, the first to read the PTX that gop
 
 static const LibraryFunction functions[] = {
 #define CUDA_ROW(field, symbol, parameters) {#symbol, offsetof(CudaDriver, field)},
-    CUDA_FUNCTIONS(CUDA_ROW){NULL, 0}
+    CUDA_FUNCTIONS(CUDA_ROW) CUDA_FIRST_VERSIONS(CUDA_ROW){NULL, 0}
 #undef CUDA_ROW
 };
 

@@ -14,6 +14,14 @@ typedef struct CUfunc_st *CudaFunction;
 typedef struct CUstream_st *CudaStream;
 typedef struct CUgraph_st *CudaGraph;
 typedef struct CUgraphExec_st *CudaGraphExec;
+typedef struct CUgraphNode_st *CudaGraphNode;
+
+/* CUDA_KERNEL_NODE_PARAMS_v1 */
+typedef struct CudaLaunch {
+    CudaFunction function;
+    unsigned grid[3], block[3], shared_bytes;
+    void **parameters, **extra;
+} CudaLaunch;
 
 enum {
     CUDA_OK = 0,
@@ -62,8 +70,16 @@ enum {
     F(end_capture, cuStreamEndCapture, (CudaStream, CudaGraph *))                                  \
     F(instantiate, cuGraphInstantiateWithFlags, (CudaGraphExec *, CudaGraph, unsigned long long))  \
     F(launch_graph, cuGraphLaunch, (CudaGraphExec, CudaStream))                                    \
+    F(create_graph, cuGraphCreate, (CudaGraph *, unsigned))                                        \
     F(destroy_graph, cuGraphDestroy, (CudaGraph))                                                  \
     F(destroy_graph_exec, cuGraphExecDestroy, (CudaGraphExec))
+
+/* Drivers keep these first versions, but from CUDA 12 on the toolkit declares only their successors. */
+#define CUDA_FIRST_VERSIONS(F)                                                                     \
+    F(add_launch, cuGraphAddKernelNode,                                                            \
+      (CudaGraphNode *, CudaGraph, const CudaGraphNode *, size_t, const CudaLaunch *))             \
+    F(patch_launch, cuGraphExecKernelNodeSetParams,                                                \
+      (CudaGraphExec, CudaGraphNode, const CudaLaunch *))
 // clang-format on
 
 typedef struct CudaDriver {
@@ -71,6 +87,7 @@ typedef struct CudaDriver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define CUDA_FIELD(field, symbol, parameters) CudaResult(*field) parameters;
     CUDA_FUNCTIONS(CUDA_FIELD)
+    CUDA_FIRST_VERSIONS(CUDA_FIELD)
 #undef CUDA_FIELD
 } CudaDriver;
 

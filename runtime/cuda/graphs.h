@@ -1,5 +1,8 @@
 /* A bounded cache of CUDA graphs. Launching a graph costs about as much as launching one kernel,
- * but a graph has every scalar and pointer built in, so all of them are its key. */
+ * but a graph has every scalar and pointer built in, so all of them are its key.
+ *
+ * With a state that grows, no key would recur. So a cache can instead patch: its segments hold only
+ * launches, their kernels alone are the key, and the rest is written into the graph's nodes. */
 #ifndef GOPT_RUNTIME_CUDA_GRAPHS_H
 #define GOPT_RUNTIME_CUDA_GRAPHS_H
 
@@ -26,12 +29,15 @@ typedef struct Segment {
 typedef struct CachedGraph {
     Segment key;
     CudaGraphExec graph;
+    CudaGraph source;     /* these two if it is patched */
+    CudaGraphNode *nodes; /* of `source`, one for each launch */
 } CachedGraph;
 
 /* A zeroed cache is an empty one. */
 typedef struct GraphCache {
     CachedGraph entries[MOST_GRAPHS]; /* from the most recently used to the least */
     int count;
+    bool patches;
 } GraphCache;
 
 /* Puts the commands on the stream, one by one. */
@@ -41,5 +47,7 @@ CudaResult segment_issue(Segment segment, const GpuDevice *device, CudaStream st
 GoptStatus graph_cache_get(GraphCache *cache, const GpuDevice *device, CudaStream stream,
                            Segment segment, CudaGraphExec *graph);
 void graph_cache_clear(GraphCache *cache, const GpuDevice *device);
+/* Drops the graphs that could go on pointing into memory that is about to be freed. */
+void graph_cache_forget_memory(GraphCache *cache, const GpuDevice *device);
 
 #endif

@@ -82,7 +82,8 @@ static bool is_pinned(const GpuQueue *queue, const void *place)
     return false;
 }
 
-/* A copy of pageable memory, such as the caller's, goes between graphs. */
+/* A copy of pageable memory, such as the caller's, goes between graphs. So does any copy if those
+ * are patched. */
 static void copy_directly(GpuQueue *queue, Segment copy)
 {
     submit(queue);
@@ -98,7 +99,7 @@ void gpu_queue_copy(void *queue, void *to, const void *from, int64_t bytes, int6
         return;
     uint64_t command[COMMAND_WORDS] = {to_device ? COMMAND_UPLOAD : COMMAND_DOWNLOAD, (uintptr_t)to,
                                        (uintptr_t)from, (uint64_t)bytes};
-    if (is_pinned(queue, to_device ? from : to))
+    if (is_pinned(queue, to_device ? from : to) && !((GpuQueue *)queue)->graphs.patches)
         record(queue, command, COMMAND_WORDS);
     else
         copy_directly(queue, (Segment){command, COMMAND_WORDS});
@@ -107,7 +108,10 @@ void gpu_queue_copy(void *queue, void *to, const void *from, int64_t bytes, int6
 void gpu_queue_move(GpuQueue *queue, void *to, const void *from, size_t bytes)
 {
     uint64_t command[COMMAND_WORDS] = {COMMAND_MOVE, (uintptr_t)to, (uintptr_t)from, bytes};
-    record(queue, command, bytes ? COMMAND_WORDS : 0);
+    if (bytes && queue->graphs.patches)
+        copy_directly(queue, (Segment){command, COMMAND_WORDS});
+    else if (bytes)
+        record(queue, command, COMMAND_WORDS);
 }
 
 void gpu_queue_wait(void *queue)

@@ -67,7 +67,7 @@ static GoptStatus reserve(GpuSession *gpu, SessionBuffer *buffer, size_t bytes, 
         return GOPT_OK;
     const GpuDevice *device = gpu->queue.device;
     size_t ample = session_buffer_grown(buffer, bytes);
-    graph_cache_clear(&gpu->queue.graphs, device);
+    graph_cache_forget_memory(&gpu->queue.graphs, device);
     release(gpu, buffer, on_device);
     if (ample > bytes && allocate(device, buffer, ample, on_device, purpose) == GOPT_OK)
         return GOPT_OK;
@@ -226,6 +226,48 @@ GoptStatus gpu_session_find_memory(GoptSession *session)
     return GOPT_OK;
 }
 
+/* States */
+
+GoptStatus gpu_session_allocate(GpuSession *gpu, SessionBuffer *buffer, size_t bytes)
+{
+    GoptStatus status = gpu_device_enter(gpu->queue.device);
+    if (status != GOPT_OK)
+        return status;
+    status = allocate(gpu->queue.device, buffer, bytes, true, "state");
+    gpu_device_leave(gpu->queue.device);
+    return status;
+}
+
+void gpu_session_free(GpuSession *gpu, SessionBuffer *buffer)
+{
+    const GpuDevice *device = gpu->queue.device;
+    if (!buffer->data || device->cuda.push_context(device->context) != CUDA_OK)
+        return;
+    graph_cache_forget_memory(&gpu->queue.graphs, device);
+    release(gpu, buffer, true);
+    gpu_device_leave(device);
+}
+
+GoptStatus gpu_session_transfer(GpuSession *gpu, CommandKind kind, void *to, const void *from,
+                                size_t bytes)
+{
+    const GpuDevice *device = gpu->queue.device;
+    GoptStatus status = gpu_device_enter(device);
+    if (status != GOPT_OK)
+        return status;
+    uint64_t command[COMMAND_WORDS] = {kind, (uintptr_t)to, (uintptr_t)from, bytes};
+    CudaResult result = segment_issue((Segment){command, COMMAND_WORDS}, device, gpu->queue.stream);
+    if (result == CUDA_OK)
+        result = device->cuda.synchronize(gpu->queue.stream);
+    gpu_device_leave(device);
+    return cuda_check(&device->cuda, result, "copy a state");
+}
+
+void gpu_session_expect_growth(GpuSession *gpu)
+{
+    gpu->queue.graphs.patches = true;
+}
+
 /* Sizes that depend on data */
 
 GoptStatus gpu_session_wait(GpuSession *gpu)
@@ -248,7 +290,7 @@ GoptStatus gpu_session_grow(GpuSession *gpu, SessionBuffer *buffer, size_t bytes
     gpu_session_move(gpu, grown.data, buffer->data, kept);
     status = gpu_session_wait(gpu);
     if (buffer->data)
-        graph_cache_clear(&gpu->queue.graphs, gpu->queue.device);
+        graph_cache_forget_memory(&gpu->queue.graphs, gpu->queue.device);
     release(gpu, buffer, true);
     *buffer = grown;
     return status;

@@ -2,6 +2,7 @@
 #ifndef GOPT_RUNTIME_CUDA_REQUEST_H
 #define GOPT_RUNTIME_CUDA_REQUEST_H
 
+#include "runtime/cuda/graphs.h"
 #include "runtime/session.h"
 
 /* Sets `session->gpu`, which is to be destroyed even after a failure, and the queue in the call. */
@@ -19,6 +20,15 @@ GoptStatus gpu_session_find_memory(GoptSession *session);
 /* Runs the entry between the copies of the inputs and outputs, and waits for it all. A fault on the
  * device ends up in GoptCall.fault. */
 GoptStatus gpu_session_run(GoptSession *session);
+
+/* For states, during a run or between runs. Nothing that is queued may use the memory. */
+GoptStatus gpu_session_allocate(GpuSession *gpu, SessionBuffer *buffer, size_t bytes);
+void gpu_session_free(GpuSession *gpu, SessionBuffer *buffer);
+/* Copies, and waits for it. */
+GoptStatus gpu_session_transfer(GpuSession *gpu, CommandKind kind, void *to, const void *from,
+                                size_t bytes);
+/* Says, before the first run, that sizes will hardly ever repeat. */
+void gpu_session_expect_growth(GpuSession *gpu);
 
 /* The rest is for use during a run. */
 

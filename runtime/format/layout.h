@@ -57,7 +57,10 @@ typedef enum EngineSectionKind {
     /* From here on, a runtime that skipped the section would run the engine wrongly. */
     ENGINE_FIRST_DEMAND = 64,
     ENGINE_SECTION_PROFILES = ENGINE_FIRST_DEMAND,
+    /* A list of operators, as GoptCall.call_plugin numbers them. Each is a string: the SHA-256 of
+     * its plugin in hexadecimal, a space, and DOMAIN::NAME. */
     ENGINE_SECTION_PLUGINS,
+    /* A list of: input, output, whether it appends, the axis that grows or -1. See state.h. */
     ENGINE_SECTION_STATE,
 } EngineSectionKind;
 

@@ -150,9 +150,11 @@ static bool read_named(const Inputs *inputs, const char *assignment)
 
 static bool read_from_folder(const Inputs *inputs, int index)
 {
-    const char *name = gopt_engine_input(inputs->engine, index)->name;
-    char *path = sample_find_file(inputs->options->input_dir, "input", index, name);
-    bool ok = path && read_input(inputs, index, path);
+    const GoptTensorInfo *input = gopt_engine_input(inputs->engine, index);
+    const char *folder = inputs->options->input_dir;
+    char *path = input->is_state ? tensor_find_file(folder, "input", index, input->name, ".npy")
+                                 : sample_find_file(folder, "input", index, input->name);
+    bool ok = path ? read_input(inputs, index, path) : input->is_state;
     free(path);
     return ok;
 }
@@ -174,6 +176,30 @@ static bool make_random(const Inputs *inputs, int index)
     return pass_to_session(inputs, index, inputs->options->engine);
 }
 
+static bool has_size(const GoptTensorInfo *input, const char *symbol)
+{
+    for (int d = 0; d < input->rank; d++)
+        if (input->dim_names[d] && strcmp(input->dim_names[d], symbol) == 0)
+            return true;
+    return false;
+}
+
+/* A state stays the session's, unless -dim gives a size of it that no other kind of input has. */
+static bool wants_random(const Inputs *inputs, int index)
+{
+    const GoptTensorInfo *input = gopt_engine_input(inputs->engine, index);
+    bool wanted = !input->is_state;
+    for (int n = 0; !wanted && n < inputs->options->dim_count; n++) {
+        const char *symbol = inputs->options->dims[n].name;
+        wanted = has_size(input, symbol);
+        for (int i = 0; i < inputs->count; i++) {
+            const GoptTensorInfo *other = gopt_engine_input(inputs->engine, i);
+            wanted &= other->is_state || !has_size(other, symbol);
+        }
+    }
+    return wanted;
+}
+
 bool inputs_set(const RunOptions *options, const GoptEngine *engine, GoptSession *session,
                 NpyArray *arrays)
 {
@@ -188,7 +214,7 @@ bool inputs_set(const RunOptions *options, const GoptEngine *engine, GoptSession
         if (!check_dim_flag(&inputs, &options->dims[i]))
             return false;
     for (int i = 0; i < inputs.count; i++)
-        if (!arrays[i].data && !make_random(&inputs, i))
+        if (!arrays[i].data && wants_random(&inputs, i) && !make_random(&inputs, i))
             return false;
     return true;
 }

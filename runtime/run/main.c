@@ -1,6 +1,7 @@
 /* gopt-run: runs an engine from the command line, through the runtime's public API. */
 #include "runtime/cli/flags.h"
 #include "runtime/run/bench.h"
+#include "runtime/run/history.h"
 #include "runtime/run/inputs.h"
 #include "runtime/run/outputs.h"
 #include "runtime/run/profile.h"
@@ -51,7 +52,7 @@ static bool run_engine(const RunOptions *options)
         report_out_of_memory();
         goto done;
     }
-    ok = inputs_set(options, engine, session, inputs) &&
+    ok = history_replay(options, engine, session) && inputs_set(options, engine, session, inputs) &&
          run_session(options, engine, session, load_time);
 
 done:

@@ -16,6 +16,8 @@ typedef enum Flag {
     RTOL,
     ATOL,
     DIM,
+    PREFILL,
+    TRUNCATE,
     THREADS,
     DEVICE,
     BENCH,
@@ -36,6 +38,8 @@ static const CliFlag flags[FLAG_COUNT] = {
     [RTOL] = {"rtol", "R", "Relative tolerance of -expect (default 1e-3)", false},
     [ATOL] = {"atol", "A", "Absolute tolerance of -expect (default 1e-5)", false},
     [DIM] = {"dim", "NAME=SIZE,...", "Sizes for random inputs", false},
+    [PREFILL] = {"prefill", "DIR", "First run on DIR, to add to the state; may be repeated", false},
+    [TRUNCATE] = {"truncate", "N", "Cut the state so far to length N; 0 resets it", false},
     [THREADS] = {"threads", "N", "Threads (default: the cores that the process may use)", false},
     [DEVICE] = {"device", "N", "The GPU, for an engine that needs one (default 0)", false},
     [BENCH] = {"bench", "SECONDS", "Time loading, the first run and more runs (default 1 s)", true},
@@ -113,6 +117,10 @@ static bool apply(RunOptions *options, CliArgument argument, ErrorText *error)
     case RTOL: return cli_parse_nonnegative("rtol", value, &options->rtol, error);
     case ATOL: return cli_parse_nonnegative("atol", value, &options->atol, error);
     case DIM: return add_dims(options, value, error);
+    case PREFILL: options->steps[options->step_count++].folder = value; break;
+    case TRUNCATE:
+        return cli_parse_integer("truncate", value, 0, GOPT_MAX_SIZE,
+                                 &options->steps[options->step_count++].length, error);
     case THREADS:
         return cli_parse_integer("threads", value, 0, GOPT_MAX_THREADS, &options->threads, error);
     case DEVICE: return cli_parse_integer("device", value, 0, INT32_MAX, &options->device, error);
@@ -133,7 +141,8 @@ bool run_options_parse(RunOptions *options, int argc, char **argv, ErrorText *er
 {
     *options = defaults;
     options->inputs = calloc((size_t)argc, sizeof *options->inputs);
-    if (!options->inputs)
+    options->steps = calloc((size_t)argc, sizeof *options->steps);
+    if (!options->inputs || !options->steps)
         return error_text_set(error, "out of memory");
     CliParser parser = {.flags = flags, .flag_count = FLAG_COUNT, .rest = argv + 1};
     while (*parser.rest) {
@@ -155,5 +164,6 @@ void run_options_free(RunOptions *options)
     for (int i = 0; i < options->dim_count; i++)
         free(options->dims[i].name);
     free(options->dims);
+    free(options->steps);
     free(options->inputs);
 }

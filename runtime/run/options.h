@@ -13,12 +13,20 @@ typedef struct NamedSize {
     int64_t size;
 } NamedSize;
 
+/* A -prefill, or without a folder a -truncate. */
+typedef struct HistoryStep {
+    const char *folder;
+    int64_t length;
+} HistoryStep;
+
 typedef struct RunOptions {
     const char *engine;
     const char **inputs; /* each is NAME=FILE */
     int input_count;
     NamedSize *dims;
     int dim_count;
+    HistoryStep *steps;
+    int step_count;
     const char *input_dir, *output_dir, *expect_dir, *trace;
     double rtol, atol;
     int64_t threads, device;

@@ -11,6 +11,11 @@
         #symbol);
 CUDA_FUNCTIONS(SAME_TYPE)
 
+_Static_assert(sizeof(CudaLaunch) == sizeof(CUDA_KERNEL_NODE_PARAMS_v1) &&
+                   offsetof(CudaLaunch, parameters) ==
+                       offsetof(CUDA_KERNEL_NODE_PARAMS_v1, kernelParams),
+               "CudaLaunch");
+
 #define SAME_NUMBER(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs)
 SAME_NUMBER(CUDA_OK, CUDA_SUCCESS);
 SAME_NUMBER(CUDA_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY);

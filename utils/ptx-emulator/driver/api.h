@@ -107,6 +107,7 @@ typedef struct CUfunc_st *CUfunction;
 typedef struct CUstream_st *CUstream;
 typedef struct CUgraph_st *CUgraph;
 typedef struct CUgraphExec_st *CUgraphExec;
+typedef struct CUgraphNode_st *CUgraphNode;
 
 CUDA_FUNCTION(cuInit, unsigned flags);
 CUDA_FUNCTION(cuDriverGetVersion, int *version);
@@ -168,5 +169,21 @@ CUDA_FUNCTION(cuGraphInstantiateWithFlags, CUgraphExec *executable, CUgraph grap
 CUDA_FUNCTION(cuGraphLaunch, CUgraphExec executable, CUstream stream);
 CUDA_FUNCTION(cuGraphDestroy, CUgraph graph);
 CUDA_FUNCTION(cuGraphExecDestroy, CUgraphExec executable);
+CUDA_FUNCTION(cuGraphCreate, CUgraph *graph, unsigned flags);
+
+/* Drivers keep these first versions, but cuda.h declares only their successors. */
+#ifndef EMULATOR_CHECK_API
+typedef struct {
+    CUfunction func;
+    unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
+    void **kernelParams, **extra;
+} CUDA_KERNEL_NODE_PARAMS_v1;
+
+CUDA_FUNCTION(cuGraphAddKernelNode, CUgraphNode *node, CUgraph graph,
+              const CUgraphNode *dependencies, size_t count,
+              const CUDA_KERNEL_NODE_PARAMS_v1 *launch);
+CUDA_FUNCTION(cuGraphExecKernelNodeSetParams, CUgraphExec executable, CUgraphNode node,
+              const CUDA_KERNEL_NODE_PARAMS_v1 *launch);
+#endif
 
 #endif

@@ -39,6 +39,7 @@ typedef struct {
     bool host_is_owned;
     uint32_t pattern;
 
+    CUgraphNode node; /* if it was added to a graph as one */
     CUfunction function;
     Launch launch; /* owns its parameters */
 } Work;
@@ -68,6 +69,7 @@ typedef enum {
     OBJECT_STREAM,
     OBJECT_GRAPH,
     OBJECT_EXECUTABLE,
+    OBJECT_NODE, /* holds the handle of its graph */
 } ObjectKind;
 
 typedef struct {
@@ -164,6 +166,8 @@ CUresult forbid_during_capture(Driver *driver);
 void stream_destroy(Driver *driver, Stream *stream);
 void work_list_clear(WorkList *list);
 
+/* Checks a launch, and copies its parameters. */
+CUresult describe_launch(Driver *driver, const CUDA_KERNEL_NODE_PARAMS_v1 *given, Work *work);
 CUresult perform_transfer(Driver *driver, const Work *work);
 CUresult perform_launch(Driver *driver, const Work *work);
 

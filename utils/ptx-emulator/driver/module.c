@@ -193,34 +193,43 @@ static CUresult check_launch(Driver *driver, const Function *function, const Lau
     return CUDA_SUCCESS;
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                        CUstream stream, void **arguments, void **extra)
+CUresult describe_launch(Driver *driver, const CUDA_KERNEL_NODE_PARAMS_v1 *given, Work *work)
 {
-    ENTER(NEED_WORKING_CONTEXT);
-    const Function *found = object_find(driver, OBJECT_FUNCTION, function);
+    const Function *found = object_find(driver, OBJECT_FUNCTION, given->func);
     if (!found)
         return CUDA_ERROR_INVALID_HANDLE;
-    if (extra)
+    if (given->extra)
         return driver_refuse(driver, CUDA_ERROR_NOT_SUPPORTED, "`extra` is not emulated");
     const Kernel *kernel = found->kernel;
     Launch launch = {.kernel = kernel,
-                     .grid = {grid_x, grid_y, grid_z},
-                     .block = {block_x, block_y, block_z},
-                     .shared_bytes = kernel->static_shared_bytes + shared_bytes};
+                     .grid = {given->gridDimX, given->gridDimY, given->gridDimZ},
+                     .block = {given->blockDimX, given->blockDimY, given->blockDimZ},
+                     .shared_bytes = kernel->static_shared_bytes + given->sharedMemBytes};
     /* Unlike on hardware the error is sticky, so that ignoring it cannot go unnoticed. */
-    driver->sticky_error = check_launch(driver, found, &launch, shared_bytes);
+    driver->sticky_error = check_launch(driver, found, &launch, given->sharedMemBytes);
     TRY(driver->sticky_error);
     for (size_t i = 0; i < kernel->parameters.count; i++)
-        TRY(require_pointer(driver, arguments ? arguments[i] : NULL));
+        TRY(require_pointer(driver, given->kernelParams ? given->kernelParams[i] : NULL));
 
     launch.parameter_bytes = kernel->parameter_bytes;
     launch.parameters = allocate(kernel->parameter_bytes, 1);
     for (size_t i = 0; i < kernel->parameters.count; i++) {
         Parameter parameter = kernel->parameters.at[i];
-        memcpy(launch.parameters + parameter.offset, arguments[i], parameter.size);
+        memcpy(launch.parameters + parameter.offset, given->kernelParams[i], parameter.size);
     }
-    Work work = {.kind = WORK_LAUNCH, .function = function, .launch = launch};
+    *work = (Work){.kind = WORK_LAUNCH, .function = given->func, .launch = launch};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **arguments, void **extra)
+{
+    ENTER(NEED_WORKING_CONTEXT);
+    CUDA_KERNEL_NODE_PARAMS_v1 given = {function, grid_x,  grid_y,       grid_z,    block_x,
+                                        block_y,  block_z, shared_bytes, arguments, extra};
+    Work work;
+    TRY(describe_launch(driver, &given, &work));
     return stream_submit(driver, stream, work);
 }
 

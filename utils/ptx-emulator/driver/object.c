@@ -19,7 +19,8 @@ void *object_find(Driver *driver, ObjectKind kind, const void *handle)
                                         [OBJECT_FUNCTION] = "function",
                                         [OBJECT_STREAM] = "stream",
                                         [OBJECT_GRAPH] = "graph",
-                                        [OBJECT_EXECUTABLE] = "executable graph"};
+                                        [OBJECT_EXECUTABLE] = "executable graph",
+                                        [OBJECT_NODE] = "node"};
     size_t index = (uintptr_t)handle - FIRST_HANDLE;
     if (index < driver->objects.count && driver->objects.at[index].kind == kind)
         return driver->objects.at[index].data;
@@ -33,6 +34,7 @@ static void destroy(Driver *driver, Object *object)
     switch (object->kind) {
     case OBJECT_DESTROYED: break;
     case OBJECT_MODULE: program_destroy(object->data, &driver->memory); break;
+    case OBJECT_NODE:
     case OBJECT_FUNCTION: free(object->data); break;
     case OBJECT_STREAM: stream_destroy(driver, object->data); break;
     case OBJECT_GRAPH:
