@@ -2,3 +2,5 @@ add_executable(gopt-engine align.c contents.c diff.c fusion.c inspect.c interfac
                verify.c ../run/report.c)
 target_link_libraries(gopt-engine PRIVATE gopt-arrays)
 target_compile_definitions(gopt-engine PRIVATE PROGRAM="gopt-engine")
+
+target_sources(gopt-run PRIVATE ../run/against.c ../run/open.c)

@@ -1,8 +1,10 @@
 /* gopt-run: runs an engine from the command line, through the runtime's public API. */
 #include "runtime/cli/flags.h"
+#include "runtime/run/against.h"
 #include "runtime/run/bench.h"
 #include "runtime/run/history.h"
 #include "runtime/run/inputs.h"
+#include "runtime/run/open.h"
 #include "runtime/run/outputs.h"
 #include "runtime/run/profile.h"
 #include "runtime/run/report.h"
@@ -36,15 +38,10 @@ static bool run_engine(const RunOptions *options)
     GoptSession *session = NULL;
     NpyArray *inputs = NULL;
     bool ok = false;
-    GoptSessionOptions wanted = {sizeof wanted, (int)options->threads,
-                                 .device = (int)options->device};
 
     double before = bench_now();
-    if (gopt_engine_open(options->engine, NULL, &engine) != GOPT_OK ||
-        gopt_session_create_with(engine, &wanted, &session) != GOPT_OK) {
-        report_error(options->engine, "%s", gopt_last_error());
+    if (!open_session(options, options->engine, &engine, &session))
         goto done;
-    }
     double load_time = bench_now() - before;
 
     inputs = calloc((size_t)gopt_engine_input_count(engine) + 1, sizeof *inputs);
@@ -53,7 +50,8 @@ static bool run_engine(const RunOptions *options)
         goto done;
     }
     ok = history_replay(options, engine, session) && inputs_set(options, engine, session, inputs) &&
-         run_session(options, engine, session, load_time);
+         run_session(options, engine, session, load_time) &&
+         (!options->against || against_run(options, engine, inputs));
 
 done:
     for (int i = 0; inputs && i < gopt_engine_input_count(engine); i++)

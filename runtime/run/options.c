@@ -5,6 +5,7 @@
 #include "runtime/cli/flags.h"
 #include "runtime/gopt-runtime.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +24,9 @@ typedef enum Flag {
     BENCH,
     PER_KERNEL,
     TRACE,
+    AGAINST,
+    FAIL_ON,
+    TRUST,
     JSON,
     HELP,
     H,
@@ -45,13 +49,17 @@ static const CliFlag flags[FLAG_COUNT] = {
     [BENCH] = {"bench", "SECONDS", "Time loading, the first run and more runs (default 1 s)", true},
     [PER_KERNEL] = {"per-kernel", NULL, "Print each kernel's time and share of the peak", false},
     [TRACE] = {"trace", "FILE.json", "Write one run's kernels as a trace for Perfetto", false},
-    [JSON] = {"json", NULL, "Print -bench and -per-kernel as JSON, and nothing else", false},
+    [AGAINST] = {"against", "OLD", "Time this engine and an older one in turns", false},
+    [FAIL_ON] = {"fail-on", "slower:N%", "Fail if it takes that much longer than OLD", false},
+    [TRUST] = {"trust", "KEY.pub", "Require ENGINE.minisig, made with this minisign key", false},
+    [JSON] = {"json", NULL, "Print the times as JSON, and nothing else", false},
     [HELP] = {"help", NULL, "Print this text", false},
     [H] = {"h", NULL, NULL, false},
     [VERSION] = {"version", NULL, "Print the version", false},
 };
 
-static const RunOptions defaults = {.rtol = 1e-3, .atol = 1e-5, .bench_seconds = 1};
+static const RunOptions defaults = {
+    .rtol = 1e-3, .atol = 1e-5, .bench_seconds = 1, .most_slowdown = INFINITY};
 
 void run_options_print_help(void)
 {
@@ -129,6 +137,13 @@ static bool apply(RunOptions *options, CliArgument argument, ErrorText *error)
         return !value || cli_parse_nonnegative("bench", value, &options->bench_seconds, error);
     case PER_KERNEL: options->per_kernel = true; break;
     case TRACE: options->trace = value; break;
+    case AGAINST: options->against = value; break;
+    case FAIL_ON:
+        if (strncmp(value, "slower:", strlen("slower:")) != 0)
+            return error_text_set(error, "-fail-on: found '%s', but expected slower:N%%", value);
+        return cli_parse_percentage("fail-on", strchr(value, ':') + 1, &options->most_slowdown,
+                                    error);
+    case TRUST: options->trust = value; break;
     case JSON: options->json = true; break;
     case HELP:
     case H: options->help = true; break;
@@ -154,8 +169,11 @@ bool run_options_parse(RunOptions *options, int argc, char **argv, ErrorText *er
         return true;
     if (!options->engine)
         return error_text_set(error, "no engine is given; usage: gopt-run ENGINE [flags]");
-    if (options->json && !options->bench && !options->per_kernel)
-        return error_text_set(error, "-json prints times, so it needs -bench or -per-kernel");
+    if (options->json && !options->bench && !options->per_kernel && !options->against)
+        return error_text_set(error,
+                              "-json prints times, so it needs -bench or -per-kernel, or -against");
+    if (isfinite(options->most_slowdown) && !options->against)
+        return error_text_set(error, "-fail-on compares two engines, so it needs -against=OLD");
     return true;
 }
 

@@ -28,6 +28,8 @@ typedef struct RunOptions {
     HistoryStep *steps;
     int step_count;
     const char *input_dir, *output_dir, *expect_dir, *trace;
+    const char *trust, *against;
+    double most_slowdown; /* 0.05 is 5%; infinite without -fail-on */
     double rtol, atol;
     int64_t threads, device;
     double bench_seconds;

@@ -1,0 +1,20 @@
+/* Every engine that gopt-run runs comes through here, so none escapes -trust. */
+#include "runtime/run/open.h"
+
+#include "runtime/cli/key_file.h"
+#include "runtime/run/report.h"
+
+bool open_session(const RunOptions *options, const char *path, GoptEngine **engine,
+                  GoptSession **session)
+{
+    KeyFile key;
+    ErrorText error;
+    if (options->trust && !key_file_read(options->trust, &key, &error))
+        return report_error(options->trust, "%s", error.text);
+    GoptOpenOptions checks = {sizeof checks, .trusted_key = options->trust ? key.text : NULL};
+    GoptSessionOptions wanted = {sizeof wanted, (int)options->threads,
+                                 .device = (int)options->device};
+    return (gopt_engine_open(path, &checks, engine) == GOPT_OK &&
+            gopt_session_create_with(*engine, &wanted, session) == GOPT_OK) ||
+           report_error(path, "%s", gopt_last_error());
+}
