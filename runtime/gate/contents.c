@@ -33,6 +33,23 @@ char *phrase_end(Phrase *phrase)
     return require_memory(fclose(phrase->out) != 0 || failed ? NULL : phrase->text);
 }
 
+static bool read_states(Contents *contents)
+{
+    const EngineTables *tables = &contents->file.tables;
+    contents->kept_outputs = allocate(tables->input_count, sizeof *contents->kept_outputs);
+    for (int i = 0; i < tables->input_count; i++)
+        contents->kept_outputs[i] = -1;
+    Cursor in = {0};
+    bool has_states = engine_file_annex(&contents->file, ENGINE_SECTION_STATE, 0, &in);
+    for (int64_t left = has_states ? codec_get_number(&in, 0, tables->input_count) : 0; left > 0;
+         left--) {
+        int64_t input = codec_get_number(&in, 0, tables->input_count - 1);
+        contents->kept_outputs[input] = (int)codec_get_number(&in, 0, tables->output_count - 1);
+        codec_get_bytes(&in, 2 * sizeof(int64_t)); /* how it grows */
+    }
+    return !in.failed || report_error(contents->path, "the engine's states are malformed");
+}
+
 bool contents_open(Contents *contents, const char *path)
 {
     *contents = (Contents){.path = path};
@@ -50,7 +67,7 @@ bool contents_open(Contents *contents, const char *path)
     while (engine_file_annex(file, ENGINE_SECTION_REPORT, contents->outline_count, &in))
         if (!outline_read(&in, &contents->outlines[contents->outline_count++]))
             return report_error(path, "the engine's report is malformed");
-    return true;
+    return read_states(contents);
 }
 
 void contents_close(Contents *contents)
@@ -58,6 +75,7 @@ void contents_close(Contents *contents)
     for (int i = 0; i < contents->outline_count; i++)
         outline_free(&contents->outlines[i]);
     free(contents->outlines);
+    free(contents->kept_outputs);
     free((void *)contents->provenance);
     engine_file_close(&contents->file);
 }

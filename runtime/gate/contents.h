@@ -10,6 +10,7 @@ typedef struct Contents {
     EngineFile file;
     const char **provenance; /* keys and values in turn */
     int32_t provenance_count;
+    int *kept_outputs; /* for each input, the output that a session keeps for it, or -1 */
     Outline *outlines;
     int outline_count;
 } Contents;

@@ -54,7 +54,7 @@ static const Outline *counterpart(const Contents *old, const Contents *new, int 
 
 static void compare(Findings *findings, const Contents *old, const Contents *new)
 {
-    compare_interfaces(findings, &old->file, &new->file);
+    compare_interfaces(findings, old, new);
     bool has_pair = false;
     for (int i = 0; i < new->outline_count; i++) {
         const Outline *before = counterpart(old, new, i);

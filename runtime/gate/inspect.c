@@ -54,6 +54,9 @@ static void print_text(const Contents *contents)
     for (int i = 0; i < tables->input_count; i++) {
         fprintf(phrase_begin(&p), "%s: ", tables->inputs[i].name);
         contents_print_input(p.out, tables, i);
+        if (contents->kept_outputs[i] >= 0)
+            fprintf(p.out, ", kept from the output %s",
+                    tables->outputs[contents->kept_outputs[i]].name);
         print_phrase("input", &p);
     }
     for (int i = 0; i < tables->output_count; i++) {
@@ -83,8 +86,9 @@ static void begin_tensor(int number, const char *name, int32_t type, bool on_dev
     printf(", \"on_device\": %s, \"shape\": [", on_device ? "true" : "false");
 }
 
-static void print_tensors(const EngineTables *tables)
+static void print_tensors(const Contents *contents)
 {
+    const EngineTables *tables = &contents->file.tables;
     fputs(",\n\"inputs\": [", stdout);
     for (int i = 0; i < tables->input_count; i++) {
         const EngineInput *input = &tables->inputs[i];
@@ -96,7 +100,9 @@ static void print_tensors(const EngineTables *tables)
             else
                 print_json_string(stdout, tables->symbols[input->dims[d].symbol]);
         }
-        fputs("]}", stdout);
+        int kept = contents->kept_outputs[i];
+        print_field("], ", "kept_from", kept < 0 ? NULL : tables->outputs[kept].name);
+        putchar('}');
     }
     fputs("],\n\"outputs\": [", stdout);
     for (int i = 0; i < tables->output_count; i++) {
@@ -177,7 +183,7 @@ static void print_json(const Contents *contents)
         print_entry(contents->provenance[i], contents->provenance[i + 1], true);
     }
     putchar(']');
-    print_tensors(&file->tables);
+    print_tensors(contents);
     fputs(",\n\"reports\": [", stdout);
     for (int i = 0; i < contents->outline_count; i++) {
         fputs(i ? "," : "", stdout);

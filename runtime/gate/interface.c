@@ -117,17 +117,8 @@ static bool has_targets_of(const EngineFile *file, const EngineFile *other)
     return has_all;
 }
 
-void compare_interfaces(Findings *findings, const EngineFile *old, const EngineFile *new)
+static void compare_targets(Findings *findings, const EngineFile *old, const EngineFile *new)
 {
-    const EngineTables *before = &old->tables, *after = &new->tables;
-    compare_role(
-        findings,
-        (Role){"input", before->input_count, after->input_count, input_name, contents_print_input},
-        before, after);
-    compare_role(findings,
-                 (Role){"output", before->output_count, after->output_count, output_name,
-                        contents_print_output},
-                 before, after);
     if (!has_targets_of(old, new) || !has_targets_of(new, old)) {
         FILE *reason = findings_add(findings, TARGET_CHANGE, NULL, NULL);
         fputs("it was for ", reason);
@@ -139,4 +130,32 @@ void compare_interfaces(Findings *findings, const EngineFile *old, const EngineF
         fprintf(findings_add(findings, TARGET_CHANGE, NULL, NULL),
                 "it needs a runtime that reads format version %u, and not just %u", new->version,
                 old->version);
+}
+
+static void compare_states(Findings *findings, const Contents *old, const Contents *new)
+{
+    for (int i = 0; i < old->file.tables.input_count && i < new->file.tables.input_count; i++) {
+        int before = old->kept_outputs[i], after = new->kept_outputs[i];
+        if (before != after)
+            fprintf(findings_add(findings, IO_CHANGE, NULL, NULL), "the input '%s' is %s",
+                    input_name(&new->file.tables, i),
+                    after < 0    ? "no longer state"
+                    : before < 0 ? "now state"
+                                 : "kept from another output");
+    }
+}
+
+void compare_interfaces(Findings *findings, const Contents *old, const Contents *new)
+{
+    const EngineTables *before = &old->file.tables, *after = &new->file.tables;
+    compare_role(
+        findings,
+        (Role){"input", before->input_count, after->input_count, input_name, contents_print_input},
+        before, after);
+    compare_role(findings,
+                 (Role){"output", before->output_count, after->output_count, output_name,
+                        contents_print_output},
+                 before, after);
+    compare_states(findings, old, new);
+    compare_targets(findings, &old->file, &new->file);
 }

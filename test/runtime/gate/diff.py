@@ -40,7 +40,10 @@ def export(prefix, layers=3, broken=None, batch="batch", reorder=False, output="
         else:
             high = node(f"{part}.neg", "Neg", high)
         turned = node(f"{part}.cat", "Concat", high, low, axis=3)
-        terms = node(f"{part}.cos", "Mul", x, normal(5, 8)), node(f"{part}.sin", "Mul", turned, sine)
+        terms = (
+            node(f"{part}.cos", "Mul", x, normal(5, 8)),
+            node(f"{part}.sin", "Mul", turned, sine),
+        )
         return node(part, "Add", *terms)
 
     x = "x"
@@ -116,7 +119,9 @@ assert "old.1.k" in only_loss(rotary, 1, "Rotary f32[batch, 2, 5, 8] is no longe
 assert "in the new model at fresh.1.k" in diff(old, rotary).stdout
 assert "lost-fusion" not in findings(rotary, old)
 attention = build("attention.gopt", export("fresh", broken=(2, "attention")))
-assert "old.2.softmax" in only_loss(attention, 2, "Attention f32[batch, 2, 5, 8] is no")["old_nodes"]
+assert (
+    "old.2.softmax" in only_loss(attention, 2, "Attention f32[batch, 2, 5, 8] is no")["old_nodes"]
+)
 only_loss(build("epilogue.gopt", export("fresh", broken=(0, "act"))), 0, "with the MatMul before")
 
 wider = build("wider.gopt", export("fresh", width=64))

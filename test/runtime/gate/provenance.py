@@ -74,7 +74,8 @@ assert entries == {
     "calibration": hashlib.sha256(lines.encode()).hexdigest(),
     "flags": "-precision=int8 -bind=bias -rules -calibrate",
 }, entries
-assert result["inputs"] == [{"name": "x", "type": "float32", "on_device": False, "shape": ["n", 160]}]
+(x,) = result["inputs"]
+assert (x["name"], x["type"], x["shape"]) == ("x", "float32", ["n", 160])
 (report,) = result["reports"]
 assert report["target"] == result["cpus"][0]["target"] and "arena:" in report["text"]
 assert any(kernel["precision"].endswith("x i8") for kernel in report["kernels"]), report
