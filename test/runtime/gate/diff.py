@@ -8,10 +8,16 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-KINDS = (
-    "lost-fusion new-copy new-fallback more-launches more-memory io-change precision-change "
-    "target-change"
-).split()
+KINDS = [
+    "lost-fusion",
+    "new-copy",
+    "new-fallback",
+    "more-launches",
+    "more-memory",
+    "io-change",
+    "precision-change",
+    "target-change",
+]
 
 
 def export(prefix, layers=3, broken=None, batch="batch", reorder=False, output="y", width=8):
