@@ -24,35 +24,47 @@ typedef struct Annex {
     size_t bytes;
 } Annex;
 
+/* That of one variant. */
+typedef struct Build {
+    EngineBuild *engine;
+    Program *program;
+    Diag *diag;
+} Build;
+
+typedef VEC(Unit *) UnitList;
+
 struct EngineBuild {
     const char *path;
     EngineWriter *writer;
     Catalog catalog;
+    int64_t weight_bytes;
     VEC(EngineCode) codes;
     VEC(Annex *) annexes;
+
+    /* What has been staged for the current target. */
+    VEC(Program *) variants;
+    UnitList cpu_units, gpu_units;
+    bool decodes_images;
 };
 
-/* That of one target. */
-typedef struct Build {
-    EngineBuild *engine;
-    Program program;
-    Diag *diag;
-    VEC(Unit *) units; /* those of the GPU come first */
-    int gpu_units;
-} Build;
-
-static void build_release(Build *build)
+static void release_staged(EngineBuild *engine)
 {
-    for (int i = 0; i < build->units.count; i++)
-        unit_destroy(build->units.at[i]);
-    program_close(&build->program);
+    for (int i = 0; i < engine->cpu_units.count; i++)
+        unit_destroy(engine->cpu_units.at[i]);
+    for (int i = 0; i < engine->gpu_units.count; i++)
+        unit_destroy(engine->gpu_units.at[i]);
+    for (int i = 0; i < engine->variants.count; i++)
+        program_close(engine->variants.at[i]);
+    engine->cpu_units.count = engine->gpu_units.count = engine->variants.count = 0;
 }
 
 static Unit *add_unit(Build *build, const Target *target, bool optimize)
 {
+    EngineBuild *engine = build->engine;
+    UnitList *units = target->arch == ARCH_NVPTX ? &engine->gpu_units : &engine->cpu_units;
     Unit *unit = unit_create(build->diag, target, optimize);
     if (unit)
-        VEC_PUSH(&build->program.arena, &build->units, unit);
+        VEC_PUSH(&engine->catalog.arena, units, unit);
     return unit;
 }
 
@@ -66,7 +78,7 @@ static void emit_kernel(Program *program, Unit *unit, const Kernel *kernel)
 
 static bool report_writer(Build *build, const ErrorText *error)
 {
-    Loc file = loc_file(&build->program.ctx->arena, build->engine->path, 0, 0);
+    Loc file = loc_file(&build->program->ctx->arena, build->engine->path, 0, 0);
     return diag_error(build->diag, file, "%s", error->text);
 }
 
@@ -82,6 +94,7 @@ static bool write_weight(void *user, const void *bytes, size_t size, uint64_t *o
 {
     Build *build = user;
     ErrorText error;
+    build->engine->weight_bytes += (int64_t)size;
     return engine_writer_add_weight(build->engine->writer, bytes, size, offset, &error) ||
            report_writer(build, &error);
 }
@@ -105,8 +118,8 @@ static bool translate_kernels(Build *build, const Target *target, KernelList ker
                 return false;
             room = UNIT_OPERATIONS;
         }
-        kernels.at[i]->unit = build->units.count - 1;
-        emit_kernel(&build->program, unit, kernels.at[i]);
+        kernels.at[i]->unit = build->engine->gpu_units.count - 1;
+        emit_kernel(build->program, unit, kernels.at[i]);
         room -= count_operations(kernels.at[i]->op);
     }
     return true;
@@ -114,10 +127,9 @@ static bool translate_kernels(Build *build, const Target *target, KernelList ker
 
 static bool translate_into_units(Build *build)
 {
-    Program *program = &build->program;
+    Program *program = build->program;
     if (!translate_kernels(build, program->target, program->gpu_kernels))
         return false;
-    build->gpu_units = build->units.count;
     if (!translate_kernels(build, program->host, program->cpu_kernels))
         return false;
     Unit *unit = add_unit(build, program->host, cpu_entry_computes(program));
@@ -126,19 +138,31 @@ static bool translate_into_units(Build *build)
     return unit != NULL;
 }
 
-static bool compile_units(Build *build, Text *image)
+/* The units from those numbers on are compiled together, to keep all cores busy. */
+static bool compile_units(Build *build, int first_cpu, int first_gpu)
 {
-    Unit **units = build->units.at;
-    int count = build->units.count, on_gpu = build->gpu_units;
-    return units_compile(build->diag, units, count, OUTPUT_OBJECT) &&
-           assemble_units(build->diag, build->program.target, units, on_gpu) &&
-           link_units(build->diag, units + on_gpu, count - on_gpu, image);
+    UnitList cpu = build->engine->cpu_units, gpu = build->engine->gpu_units, all = {0};
+    for (int i = first_gpu; i < gpu.count; i++)
+        VEC_PUSH(&build->program->arena, &all, gpu.at[i]);
+    for (int i = first_cpu; i < cpu.count; i++)
+        VEC_PUSH(&build->program->arena, &all, cpu.at[i]);
+    return units_compile(build->diag, all.at, all.count, OUTPUT_OBJECT) &&
+           assemble_units(build->diag, build->program->target, all.at, gpu.count - first_gpu);
+}
+
+static bool add_dispatch(Build *build, const char *refusal)
+{
+    EngineBuild *engine = build->engine;
+    Unit *unit = add_unit(build, build->program->host, false);
+    if (unit)
+        cpu_emit_dispatch(engine->variants.at, engine->variants.count, unit, refusal);
+    return unit && units_compile(build->diag, &unit, 1, OUTPUT_OBJECT);
 }
 
 static void keep_code(const Build *build, const Text *image)
 {
     Arena *arena = &build->engine->catalog.arena;
-    EngineCode code = tables_describe_code(build->program.host, image);
+    EngineCode code = tables_describe_code(build->program->host, image);
     code.image = arena_copy(arena, code.image, code.image_bytes);
     VEC_PUSH(arena, &build->engine->codes, code);
 }
@@ -146,11 +170,13 @@ static void keep_code(const Build *build, const Text *image)
 static bool commit(Build *build)
 {
     EngineBuild *engine = build->engine;
-    EngineTables tables = tables_describe(&build->program);
-    if (build->program.target->arch == ARCH_NVPTX)
-        tables.gpu = tables_describe_gpu(&build->program, build->units.at, build->gpu_units);
-    demands_describe(engine, &build->program);
-    EngineAnnex *annexes = ARENA_NEW(&build->program.arena, EngineAnnex, engine->annexes.count);
+    EngineTables tables = tables_describe(build->program);
+    if (build->program->target->arch == ARCH_NVPTX)
+        tables.gpu = tables_describe_gpu(engine->variants.at, engine->variants.count,
+                                         engine->gpu_units.at, engine->gpu_units.count);
+    tables.decodes_images = engine->decodes_images;
+    demands_describe(engine, build->program);
+    EngineAnnex *annexes = ARENA_NEW(&build->program->arena, EngineAnnex, engine->annexes.count);
     tables.annexes = annexes;
     for (int i = 0; i < engine->annexes.count; i++) {
         const Annex *annex = engine->annexes.at[i];
@@ -173,23 +199,50 @@ EngineBuild *backend_engine_begin(const char *path)
     return engine;
 }
 
-bool backend_engine_add(EngineBuild *engine, const Module *module, bool is_last)
+bool backend_engine_stage(EngineBuild *engine, const Module *module, SizeRanges ranges)
 {
-    Build build = {engine, .diag = &module->ctx->diag};
+    Arena *arena = &engine->catalog.arena;
+    Build build = {engine, ARENA_NEW(arena, Program, 1), &module->ctx->diag};
+    const Program *previous =
+        engine->variants.count ? engine->variants.at[engine->variants.count - 1] : NULL;
+    int first_cpu = engine->cpu_units.count, first_gpu = engine->gpu_units.count;
+    VEC_PUSH(arena, &engine->variants, build.program);
+    bool ok = program_open_variant(build.program, module, &engine->catalog, ranges, previous) &&
+              open_writer(&build) && weights_place(build.program, write_weight, &build) &&
+              translate_into_units(&build) && compile_units(&build, first_cpu, first_gpu);
+    engine->decodes_images |= build.program->image_decoder != NULL;
+    return ok;
+}
+
+int64_t backend_engine_weight_bytes(const EngineBuild *engine)
+{
+    return engine->weight_bytes;
+}
+
+bool backend_engine_link(EngineBuild *engine, const char *refusal, bool is_last)
+{
+    Program *first = engine->variants.at[0];
+    Build build = {engine, first, &first->ctx->diag};
     Text image = {0};
-    bool ok = program_open(&build.program, module, &engine->catalog) && open_writer(&build) &&
-              weights_place(&build.program, write_weight, &build) && translate_into_units(&build) &&
-              compile_units(&build, &image);
+    bool ok = (!first->ranges.count || add_dispatch(&build, refusal)) &&
+              link_units(build.diag, engine->cpu_units.at, engine->cpu_units.count, &image);
     if (ok)
         keep_code(&build, &image);
     ok = ok && (!is_last || commit(&build));
     text_release(&image);
-    build_release(&build);
+    release_staged(engine);
     return ok;
+}
+
+bool backend_engine_add(EngineBuild *engine, const Module *module, bool is_last)
+{
+    return backend_engine_stage(engine, module, (SizeRanges){0}) &&
+           backend_engine_link(engine, NULL, is_last);
 }
 
 void backend_engine_free(EngineBuild *engine)
 {
+    release_staged(engine);
     engine_writer_abandon(engine->writer);
     for (int i = 0; i < engine->annexes.count; i++) {
         fclose(engine->annexes.at[i]->stream);

@@ -5,6 +5,7 @@
 #ifndef GOPT_BACKEND_BACKEND_H
 #define GOPT_BACKEND_BACKEND_H
 
+#include "backend/ranges.h"
 #include "ir/builtin.h"
 #include "runtime/format/codec.h"
 #include "runtime/format/layout.h"
@@ -17,6 +18,16 @@ typedef struct EngineBuild EngineBuild;
 EngineBuild *backend_engine_begin(const char *path);
 bool backend_engine_add(EngineBuild *engine, const Module *module, bool is_last);
 void backend_engine_free(EngineBuild *engine);
+
+/* Adding in two steps lets a target have several variants, each of which serves the calls whose
+ * sizes lie in its ranges. One with constants for those sizes goes before the others, and a call
+ * that none serves fails with `refusal`. The first has every symbol, and all have the same inputs
+ * and outputs. The modules must last until they are linked. */
+bool backend_engine_stage(EngineBuild *engine, const Module *module, SizeRanges ranges);
+bool backend_engine_link(EngineBuild *engine, const char *refusal, bool is_last);
+/* Of all that has been staged or added. */
+int64_t backend_engine_weight_bytes(const EngineBuild *engine);
+
 /* Starts a section, to be filled through codec.h before the last module is added. The engine closes
  * the stream. */
 FILE *backend_engine_annex(EngineBuild *engine, EngineSectionKind kind);

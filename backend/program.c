@@ -11,10 +11,16 @@
 
 enum { LONGEST_KERNEL_LABEL = 60 };
 
+static int next_number(const Program *program, bool on_gpu)
+{
+    return program->earlier_kernels[on_gpu] +
+           (on_gpu ? program->gpu_kernels : program->cpu_kernels).count;
+}
+
 static Kernel *add_kernel(Program *program, KernelList *list, const Op *op, const char *name)
 {
     Kernel *kernel = ARENA_NEW(&program->arena, Kernel, 1);
-    *kernel = (Kernel){op, name, .number = list->count};
+    *kernel = (Kernel){op, name, .number = next_number(program, gpu_is_kernel(op))};
     VEC_PUSH(&program->arena, list, kernel);
     map_put(&program->kernels_by_op, op, kernel);
     return kernel;
@@ -23,7 +29,7 @@ static Kernel *add_kernel(Program *program, KernelList *list, const Op *op, cons
 static void add_cpu_kernel(Program *program, const Op *op)
 {
     const char *label = op_attr(op, "name") ? op_string(op, "name") : "";
-    char *name = arena_printf(&program->arena, "kernel%d%s%.*s", program->cpu_kernels.count,
+    char *name = arena_printf(&program->arena, "kernel%d%s%.*s", next_number(program, false),
                               *label ? "_" : "", LONGEST_KERNEL_LABEL, label);
     for (char *c = name; *c; c++)
         if (!isascii(*c) || !isalnum(*c))
@@ -57,7 +63,7 @@ static bool place_shared(Program *program, Kernel *kernel, const Op *shared)
 
 static bool add_gpu_kernel(Program *program, const Op *op)
 {
-    const char *name = arena_printf(&program->arena, "k%d", program->gpu_kernels.count);
+    const char *name = arena_printf(&program->arena, "k%d", next_number(program, true));
     Kernel *kernel = add_kernel(program, &program->gpu_kernels, op, name);
     kernel->threads = (int)op->regions[0].indices.at[1]->extent->number;
     for (int i = 0; i < program->symbols.count; i++) {
@@ -83,6 +89,8 @@ static Symbol *add_symbol(Program *program, Dim size)
     if (!symbol) {
         symbol = ARENA_NEW(&program->arena, Symbol, 1);
         *symbol = (Symbol){size->name, program->symbols.count, .largest = LARGEST_SIZE};
+        const Symbol *known = program_symbol(program->first, size);
+        symbol->number = known ? known->number : symbol->number;
         VEC_PUSH(&program->arena, &program->symbols, symbol);
         map_put(&program->symbols_by_name, size->name, symbol);
     }
@@ -143,7 +151,22 @@ static bool scan_function(Program *program)
     return true;
 }
 
+static void follow(Program *program, const Program *previous)
+{
+    program->first = previous->first;
+    program->variant = previous->variant + 1;
+    program->site_count = previous->site_count;
+    for (int on_gpu = 0; on_gpu < 2; on_gpu++)
+        program->earlier_kernels[on_gpu] = next_number(previous, on_gpu);
+}
+
 bool program_open(Program *program, const Module *module, Catalog *catalog)
+{
+    return program_open_variant(program, module, catalog, (SizeRanges){0}, NULL);
+}
+
+bool program_open_variant(Program *program, const Module *module, Catalog *catalog,
+                          SizeRanges ranges, const Program *previous)
 {
     Map empty = {.arena = &program->arena};
     *program = (Program){.ctx = module->ctx,
@@ -153,7 +176,14 @@ bool program_open(Program *program, const Module *module, Catalog *catalog)
                          .kernels_by_op = empty,
                          .catalog = catalog,
                          .shared_offsets = empty,
-                         .weight_offsets = empty};
+                         .weight_offsets = empty,
+                         .entry_name = GOPT_ENTRY_NAME,
+                         .ranges = ranges,
+                         .first = program};
+    if (previous)
+        follow(program, previous);
+    if (ranges.count)
+        program->entry_name = arena_printf(&program->arena, "variant%d", program->variant);
     if (module_level(module) != LEVEL_LOOP)
         return op_error(module->op, "is at the %s level, but the back end takes the loop level",
                         level_name(module_level(module)));

@@ -4,6 +4,7 @@
 #define GOPT_BACKEND_PROGRAM_H
 
 #include "backend/catalog.h"
+#include "backend/ranges.h"
 #include "lowering/target.h"
 
 typedef struct Symbol {
@@ -17,7 +18,7 @@ typedef struct Symbol {
 typedef struct Kernel {
     const Op *op;
     const char *name; /* of its machine code: unique, and made of letters, digits and `_` */
-    int number;       /* among the kernels of its side */
+    int number;       /* among the kernels of its side, in all variants */
 
     /* Of a GPU kernel. */
     int threads, shared_bytes;
@@ -46,11 +47,20 @@ typedef struct Program {
     Map shared_offsets; /* from a gpu.shared to an int64_t */
     uint64_t device_weight_bytes;
     Map weight_offsets; /* from a constant's tensor to a uint64_t; see weights.h */
+
+    const char *entry_name;
+    SizeRanges ranges;               /* none, unless it is one of several variants */
+    const struct Program *first;     /* of those, which numbers the inputs' symbols */
+    int variant, earlier_kernels[2]; /* how many come before it; on the CPU, and on the GPU */
 } Program;
 
 /* Takes a verified module. If the back end cannot translate all of it, reports why and returns
  * false, so that translation itself never fails. Either way, close the program afterwards. */
 bool program_open(Program *program, const Module *module, Catalog *catalog);
+/* The same for a variant, whose numbers go on from those of `previous`, which has been translated.
+ * That is NULL for the first, whose inputs must have every symbol of the others'. */
+bool program_open_variant(Program *program, const Module *module, Catalog *catalog,
+                          SizeRanges ranges, const Program *previous);
 void program_close(Program *program);
 
 const Symbol *program_symbol(const Program *program, Dim size);

@@ -63,35 +63,37 @@ EngineTables tables_describe(Program *program)
                           .faults = program->catalog->faults.strings.at,
                           .fault_count = program->catalog->faults.strings.count,
                           .labels = program->catalog->labels.strings.at,
-                          .label_count = program->catalog->labels.strings.count,
-                          .decodes_images = program->image_decoder != NULL};
+                          .label_count = program->catalog->labels.strings.count};
 }
 
-EngineGpu tables_describe_gpu(Program *program, Unit *const *units, int count)
+EngineGpu tables_describe_gpu(Program *const *variants, int variant_count, Unit *const *units,
+                              int count)
 {
-    EngineGpuModule *modules = ARENA_NEW(&program->arena, EngineGpuModule, count);
+    Arena *arena = &variants[0]->arena;
+    EngineGpuModule *modules = ARENA_NEW(arena, EngineGpuModule, count);
     for (int i = 0; i < count; i++)
         modules[i] = (EngineGpuModule){text_string(&units[i]->output), units[i]->cubin.data,
                                        units[i]->cubin.length};
 
-    EngineGpuKernel *kernels =
-        ARENA_NEW(&program->arena, EngineGpuKernel, program->gpu_kernels.count);
-    bool checks = false;
-    for (int i = 0; i < program->gpu_kernels.count; i++) {
-        const Kernel *kernel = program->gpu_kernels.at[i];
-        kernels[i] =
-            (EngineGpuKernel){kernel->name, kernel->unit, kernel->threads, kernel->shared_bytes};
-        checks |= kernel->checks;
+    const Target *target = variants[0]->target;
+    EngineGpu gpu = {target->name, target->sm, .modules = modules, .module_count = count};
+    VEC(EngineGpuKernel) kernels = {0};
+    for (int v = 0; v < variant_count; v++) {
+        const Program *program = variants[v];
+        for (int i = 0; i < program->gpu_kernels.count; i++) {
+            const Kernel *kernel = program->gpu_kernels.at[i];
+            VEC_PUSH(arena, &kernels,
+                     (EngineGpuKernel){kernel->name, kernel->unit, kernel->threads,
+                                       kernel->shared_bytes});
+            gpu.checks |= kernel->checks;
+        }
+        gpu.copies |= program->copies;
+        if (program->device_weight_bytes > gpu.weights_bytes)
+            gpu.weights_bytes = program->device_weight_bytes;
     }
-    return (EngineGpu){.target = program->target->name,
-                       .sm = program->target->sm,
-                       .weights_bytes = program->device_weight_bytes,
-                       .checks = checks,
-                       .copies = program->copies,
-                       .modules = modules,
-                       .module_count = count,
-                       .kernels = kernels,
-                       .kernel_count = program->gpu_kernels.count};
+    gpu.kernels = kernels.at;
+    gpu.kernel_count = kernels.count;
+    return gpu;
 }
 
 EngineCode tables_describe_code(const Target *target, const Text *image)

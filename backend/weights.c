@@ -19,7 +19,7 @@ typedef struct Placer {
     Program *program;
     WeightSink *sink;
     void *user;
-    uint64_t end; /* of the last weight and its padding */
+    uint64_t end; /* of the furthest weight and its padding */
 } Placer;
 
 static bool same_weight(const void *member, const void *probe)
@@ -36,10 +36,11 @@ static bool place_bytes(Placer *placer, const Attr *tensor, const void *bytes, s
     if (!weight) {
         if (!placer->sink(placer->user, bytes, size, &probe.offset))
             return false;
-        placer->end = probe.offset + size + -size % GOPT_ALIGNMENT;
         weight = arena_copy(&catalog->arena, &probe, sizeof probe);
         set_add(&catalog->weights, probe.hash.low64, weight);
     }
+    uint64_t end = weight->offset + size + -size % GOPT_ALIGNMENT;
+    placer->end = end > placer->end ? end : placer->end;
     map_put(&placer->program->weight_offsets, tensor, &weight->offset);
     return true;
 }

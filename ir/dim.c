@@ -1,6 +1,7 @@
 /* Interning of dimensions, and the ring operations on them. A polynomial's terms and a monomial's
  * atoms are kept sorted, which makes the form canonical. */
 #include "ir/dim_internal.h"
+#include "ir/typical_size.h"
 
 #include <stdlib.h>
 
@@ -57,10 +58,19 @@ Dim dim_const(Context *ctx, int64_t value)
     return intern_node((struct DimNode){.kind = DIM_CONSTANT, .number = value, .ctx = ctx});
 }
 
+Dim dim_typical_size(Context *ctx, const char *name, int64_t largest, int64_t typical)
+{
+    typical = typical < largest ? typical : largest;
+    return intern_node((struct DimNode){.kind = DIM_SIZE,
+                                        .name = intern(ctx, name),
+                                        .extent = typical > 0 ? dim_const(ctx, typical) : NULL,
+                                        .high = largest,
+                                        .ctx = ctx});
+}
+
 Dim dim_size(Context *ctx, const char *name, int64_t largest)
 {
-    return intern_node(
-        (struct DimNode){.kind = DIM_SIZE, .name = intern(ctx, name), .high = largest, .ctx = ctx});
+    return dim_typical_size(ctx, name, largest, 0);
 }
 
 Dim dim_index(int64_t number, Dim extent)

@@ -42,7 +42,7 @@ struct DimNode {
     int count;            /* of `terms` */
     int64_t number;       /* a constant's value; a sum's constant term; an index's number */
     const char *name;     /* of a size symbol */
-    Dim extent;           /* of an index symbol */
+    Dim extent;           /* of an index symbol; for a size, see typical_size.h */
     const DimTerm *terms; /* the operands, whose factors are 1 except in a sum */
     int64_t low, high;    /* inclusive bounds; the limits of int64_t stand for "unbounded" */
     int weight;           /* the number of nodes in the expression */

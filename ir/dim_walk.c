@@ -1,5 +1,6 @@
 /* Walks over a dimension's structure: substitution, queries and printing. */
 #include "ir/dim_internal.h"
+#include "ir/typical_size.h"
 
 #include <inttypes.h>
 
@@ -185,4 +186,16 @@ const char *dim_string(Dim d)
     Text text = {0};
     dim_format(&text, d, NULL, NULL);
     return text_finish(&text, &d->ctx->arena);
+}
+
+static void note_unforeseen(void *is_foreseen, Dim symbol)
+{
+    *(bool *)is_foreseen &= typical_size(symbol) > 0;
+}
+
+bool dim_is_foreseen(Dim d)
+{
+    bool is_foreseen = true;
+    dim_visit_symbols(d, note_unforeseen, &is_foreseen);
+    return is_foreseen;
 }

@@ -2,6 +2,7 @@
 #include "lowering/kernel.h"
 
 #include "dialects/loop/flow.h"
+#include "ir/typical_size.h"
 
 enum { DEAR_WORK = 12, DIVISION_WORK = 4, TYPICAL_SIZE = 128, TYPICAL_IMAGE_SIDE = 224 };
 
@@ -115,6 +116,7 @@ static void bind_typical(void *user, Dim symbol)
 {
     Guess *guess = user;
     int64_t size = symbol->high < guess->size ? symbol->high : guess->size;
+    size = typical_size(symbol) ? typical_size(symbol) : size;
     map_put(&guess->bindings, symbol, dim_const(symbol->ctx, symbol->kind == DIM_SIZE ? size : 0));
 }
 
@@ -135,8 +137,9 @@ int64_t dim_estimate(Dim d)
 
 int64_t images_estimate(Context *ctx, Shape images)
 {
-    return estimate(shape_count(ctx, shape_slice(images, !dim_is_const(images.at[0]), images.rank)),
-                    TYPICAL_IMAGE_SIDE);
+    return estimate(
+        shape_count(ctx, shape_slice(images, !dim_is_foreseen(images.at[0]), images.rank)),
+        TYPICAL_IMAGE_SIDE);
 }
 
 int64_t stride_estimate(Dim offset, Dim symbol)

@@ -13,6 +13,7 @@
 #include "lowering/join.h"
 #include "lowering/passes.h"
 #include "lowering/placement.h"
+#include "lowering/tactics.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -63,7 +64,12 @@ static int parameter_count(const ScheduleKind *kind)
 
 const ScheduleKind *schedule_kind(const Op *op)
 {
-    const Attr *name = is_kernel(op) ? attr_get(op_attr(op, "schedule"), "kind") : NULL;
+    return is_kernel(op) ? schedule_kind_of(op_attr(op, "schedule")) : NULL;
+}
+
+const ScheduleKind *schedule_kind_of(const Attr *schedule)
+{
+    const Attr *name = attr_get(schedule, "kind");
     for (int i = 0; name && name->kind == ATTR_STRING && i < COUNT_OF(kinds); i++)
         if (!strcmp(kinds[i]->name, name->string))
             return kinds[i];
@@ -134,14 +140,14 @@ const ScheduleKind *schedule_read(const PassContext *pass, Op *op, Scheduled *ke
     return read_parameters(kernel, kind) ? kind : NULL;
 }
 
-static void write_schedule(const Scheduled *kernel, const ScheduleKind *kind)
+static const Attr *schedule_attr(const Scheduled *kernel, const ScheduleKind *kind)
 {
     Context *ctx = kernel->op->ctx;
     const Attr *schedule = attr_dict(ctx, ATTRS({"kind", attr_string(ctx, kind->name)}));
     for (int i = 0; i < parameter_count(kind); i++)
         schedule =
             attr_with(ctx, schedule, kind->parameters[i].name, attr_int(ctx, kernel->values[i]));
-    op_set_attr(kernel->op, "schedule", schedule);
+    return schedule;
 }
 
 /* Without the others, anchors are decomposed and these run everything. */
@@ -191,8 +197,29 @@ static const ScheduleKind *choose(const PassContext *pass, Scheduled *kernel, bo
     if (kind && kind->choose)
         kind->choose(kernel);
     if (kind)
-        write_schedule(kernel, kind);
+        op_set_attr(kernel->op, "schedule", schedule_attr(kernel, kind));
     return kind;
+}
+
+ScheduleList schedule_alternatives(const PassContext *pass, Op *op)
+{
+    const ScheduleKind *own = schedule_kind(op);
+    ScheduleList others = {0};
+    for (int i = 0; i < COUNT_OF(kinds); i++) {
+        const ScheduleKind *kind = kinds[i];
+        Scheduled kernel = describe(pass, op, own->on_gpu);
+        if (kind == own || kind == &schedule_view || kind->on_gpu != own->on_gpu ||
+            !kind->takes(op) || !may_choose(NULL, &kernel, kind))
+            continue;
+        /* Winograd's cost is the one estimate that is often close. */
+        if (kind == &cpu_winograd ? !winograd_is_allowed(pass->options)
+                                  : kind->pays && !kind->pays(&kernel))
+            continue;
+        if (kind->choose)
+            kind->choose(&kernel);
+        VEC_PUSH(pass->scratch, &others, schedule_attr(&kernel, kind));
+    }
+    return others;
 }
 
 /* Schedules take addresses apart, and would learn nothing true from one that has overflowed. */
@@ -329,7 +356,8 @@ bool schedule_function(PassContext *pass, Op *func)
 
 static bool run(PassContext *pass, Op *func)
 {
-    if (!schedule_function(pass, func))
+    if (!schedule_function(pass, func) ||
+        (replay_tactics(pass, func) && !schedule_function(pass, func)))
         return false;
     remark_placement(pass_schedule.name, func, module_target(pass->module));
     return check_islands(pass, func);

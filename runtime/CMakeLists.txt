@@ -6,7 +6,7 @@ set(runtime_uses gopt-format Threads::Threads ${CMAKE_DL_LIBS})
 
 # gopt's own programs link the static form, so that each is one file that can be copied.
 gopt_layer(gopt-runtime-static
-           SOURCES buffer.c code.c cores.c engine.c library.c observe.c pool.c session.c
+           SOURCES buffer.c code.c cores.c engine.c library.c observe.c pool.c profiles.c session.c
            signature.c sites.c sizes.c state.c status.c
            cuda/device.c cuda/driver.c cuda/graphs.c cuda/queue.c cuda/request.c
            image/bitmaps.c image/decode.c image/jpeg.c image/jpeg2000.c image/png.c image/tiff.c
@@ -21,6 +21,6 @@ configure_file(gopt-runtime.h ${PROJECT_BINARY_DIR}/include/gopt-runtime.h COPYO
 # gopt, which runs engines to verify and to calibrate, shares this part of gopt-run.
 gopt_layer(gopt-arrays SOURCES run/tensor.c USES gopt-runtime-static gopt-cli m)
 
-add_executable(gopt-run run/bench.c run/history.c run/inputs.c run/main.c run/options.c run/outputs.c
+add_executable(gopt-run run/bench.c run/corners.c run/history.c run/inputs.c run/main.c run/options.c run/outputs.c
                run/peak.c run/profile.c run/report.c run/sample.c)
 target_link_libraries(gopt-run PRIVATE gopt-arrays)

@@ -68,6 +68,8 @@ static void describe_output(TensorDescription *tensor, const EngineOutput *outpu
 static GoptStatus load(GoptEngine *engine, const char *path, const GoptOpenOptions *options)
 {
     GoptStatus status = checked_file_open(&engine->file, path, options);
+    if (status == GOPT_OK)
+        status = profiles_read(&engine->file, &engine->profiles);
     if (status != GOPT_OK)
         return status;
 
@@ -132,6 +134,7 @@ void gopt_engine_close(GoptEngine *engine)
     gpu_devices_release(&engine->gpus);
     loaded_code_close(&engine->code);
     engine_file_close(&engine->file);
+    profiles_release(&engine->profiles);
     free(engine->inputs);
     free(engine->outputs);
     free(engine->states);

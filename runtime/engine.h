@@ -4,6 +4,7 @@
 
 #include "runtime/code.h"
 #include "runtime/cuda/device.h"
+#include "runtime/profiles.h"
 #include "runtime/state.h"
 
 #include <stdatomic.h>
@@ -20,6 +21,7 @@ struct GoptEngine {
     EngineFile file;
     LoadedCode code;
     GpuDevices gpus;
+    Profiles profiles;
     TensorDescription *inputs;
     TensorDescription *outputs;
     EngineState *states;

@@ -117,6 +117,22 @@ const GoptTensorInfo *gopt_engine_output(const GoptEngine *engine, int index);
 GoptStatus gopt_engine_find_input(const GoptEngine *engine, const char *name, int *index);
 GoptStatus gopt_engine_find_output(const GoptEngine *engine, const char *name, int *index);
 
+typedef struct GoptSizeRange {
+    const char *name; /* as in an input's `dim_names` */
+    int64_t least, typical, greatest;
+} GoptSizeRange;
+
+/* Owned by the engine. A size that it does not name may have any value. */
+typedef struct GoptProfile {
+    int range_count;
+    const GoptSizeRange *ranges;
+} GoptProfile;
+
+/* An engine that has profiles runs only the sizes that one of them holds. NULL for an index that is
+ * out of range. */
+int gopt_engine_profile_count(const GoptEngine *engine);
+const GoptProfile *gopt_engine_profile(const GoptEngine *engine, int index);
+
 /* Sessions */
 
 enum { GOPT_MAX_THREADS = 1024 };

@@ -9,6 +9,9 @@
 void cpu_emit_kernel(Program *program, Unit *unit, const Kernel *kernel);
 /* Defines the GoptEntry. */
 void cpu_emit_entry(Program *program, Unit *unit);
+/* Defines a GoptEntry that passes each call on to the first variant whose ranges hold its sizes,
+ * trying the specialized ones first. If there is none, it faults with `refusal`. */
+void cpu_emit_dispatch(Program *const *variants, int count, Unit *unit, const char *refusal);
 /* Whether the entry does more than launch kernels. If not, optimizing it gains nothing, and takes
  * time that grows faster than the number of launches. */
 bool cpu_entry_computes(const Program *program);
@@ -39,5 +42,7 @@ void cpu_check_blocks(Emitter *e, Dim blocks);
 /* Adds a function that returns nothing, to be compiled for the unit's machine. */
 LLVMValueRef cpu_add_function(const Program *program, Unit *unit, const char *name,
                               LLVMTypeRef *parameters, int count);
+/* Likewise a GoptEntry. */
+LLVMValueRef cpu_add_entry(const Program *program, Unit *unit, const char *name);
 
 #endif

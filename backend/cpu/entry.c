@@ -99,9 +99,9 @@ void cpu_emit_entry(Program *program, Unit *unit)
 {
     LLVMValueRef plan = define_phase(program, unit, "plan", cpu_emit_plan);
     LLVMValueRef run = define_phase(program, unit, "run", emit_run);
-    LLVMTypeRef types[] = {LLVMPointerTypeInContext(unit->context, 0),
-                           LLVMInt32TypeInContext(unit->context)};
-    LLVMValueRef entry = cpu_add_function(program, unit, GOPT_ENTRY_NAME, types, COUNT_OF(types));
+    LLVMValueRef entry = cpu_add_entry(program, unit, program->entry_name);
+    if (program->ranges.count)
+        LLVMSetVisibility(entry, LLVMHiddenVisibility);
 
     Emitter e;
     emitter_begin(&e, program, entry);

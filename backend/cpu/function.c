@@ -21,3 +21,10 @@ LLVMValueRef cpu_add_function(const Program *program, Unit *unit, const char *na
     }
     return function;
 }
+
+LLVMValueRef cpu_add_entry(const Program *program, Unit *unit, const char *name)
+{
+    LLVMTypeRef types[] = {LLVMPointerTypeInContext(unit->context, 0),
+                           LLVMInt32TypeInContext(unit->context)};
+    return cpu_add_function(program, unit, name, types, COUNT_OF(types));
+}

@@ -2,6 +2,7 @@
 #include "dialects/graph/guards.h"
 
 #include "dialects/loop/stages.h"
+#include "ir/typical_size.h"
 
 static void add_name(void *names, Dim symbol)
 {
@@ -28,7 +29,8 @@ bool note_limit(Limits *limits, const Op *op, const Op *place)
     if (size->kind != DIM_SIZE || !map_get(&limits->names, size->name) || !dim_is_const(limit) ||
         limit->number <= 0 || limit->number >= (noted ? noted : size)->high)
         return false;
-    map_put(&limits->pending, size, dim_size(op->ctx, size->name, limit->number));
+    map_put(&limits->pending, size,
+            dim_typical_size(op->ctx, size->name, limit->number, typical_size(size)));
     return true;
 }
 
@@ -56,6 +58,18 @@ void apply_limits(Limits *limits)
     if (limits->pending.count)
         substitute_in(&limits->func->regions[0], &limits->pending);
     limits->pending = (Map){.arena = limits->pending.arena};
+}
+
+Dim guard_excess(const Op *guard)
+{
+    return dim_sub(op_dim(guard, "left"), op_dim(guard, "right"));
+}
+
+bool guard_fails(const Op *guard, Dim excess)
+{
+    return dim_is_const(excess) &&
+           (strcmp(op_string(guard, "relation"), "==") != 0 ? excess->number > 0
+                                                            : excess->number != 0);
 }
 
 void hoist_guards(Op *func)

@@ -18,6 +18,11 @@ bool note_limit(Limits *limits, const Op *op, const Op *place);
 /* Replaces the pending symbols throughout the function. Every minimum with a limit vanishes. */
 void apply_limits(Limits *limits);
 
+/* A guard's left side less its right. Once sizes have been put into that, the second says whether
+ * the guard is certain to fail. */
+Dim guard_excess(const Op *guard);
+bool guard_fails(const Op *guard, Dim excess);
+
 /* Moves the guards to the start of their stages (see flow.h), in order, and erases repeats. */
 void hoist_guards(Op *func);
 

@@ -6,8 +6,10 @@
 #include "common/staged_file.h"
 #include "frontend/driver/files.h"
 #include "frontend/driver/pipeline.h"
+#include "frontend/driver/profiles/ranges.h"
 #include "frontend/driver/remarks.h"
 #include "frontend/driver/states.h"
+#include "frontend/driver/tune/tune.h"
 #include "frontend/driver/weights.h"
 #include "frontend/onnx/opsets.h"
 #include "runtime/cli/flags.h"
@@ -35,9 +37,13 @@ typedef enum Flag {
     FLAG_METRIC,
     FLAG_NO_FALLBACK,
     FLAG_MAX_MEMORY,
+    FLAG_TUNE,
+    FLAG_TACTICS,
+    FLAG_WORKSPACE,
     FLAG_FOLD_LIMIT,
     FLAG_DIM,
     FLAG_SHAPE,
+    FLAG_SHAPE_PROFILE,
     FLAG_BIND,
     FLAG_MUTABLE_INITIALIZERS,
     FLAG_CUT_INPUTS,
@@ -103,10 +109,16 @@ static const CliFlag flags[] = {
     [FLAG_NO_FALLBACK] = {"fno-fallback", .help = "Refuse to leave a GPU target's work on the CPU"},
     [FLAG_MAX_MEMORY] = {"max-memory", "SIZE",
                          .help = "Fail unless a run fits in SIZE, such as 64M"},
+    [FLAG_TUNE] = {"tune", "SECONDS", "Time other schedules on this machine, for at most 60 s",
+                   true},
+    [FLAG_TACTICS] = {"tactics", "FILE", .help = "Replay tuned schedules, or with -tune keep them"},
+    [FLAG_WORKSPACE] = {"workspace", "SIZE", .help = "Cap the scratch memory of each kernel"},
     [FLAG_FOLD_LIMIT] = {"fold-limit", "SIZE",
                          .help = "Let one fold enlarge an ONNX file by SIZE, not 64K"},
     [FLAG_DIM] = {"dim", "SYMBOL=N,...", .help = "Fix symbolic sizes; the rest stay dynamic"},
     [FLAG_SHAPE] = {"shape", "INPUT=1x3x8", .help = "Fix the shape of an input"},
+    [FLAG_SHAPE_PROFILE] = {"shape-profile", "SIZE=1:8:32,...",
+                            .help = "The least, typical and greatest sizes"},
     [FLAG_BIND] = {"bind", "INPUT=FILE.npy", .help = "Make an input a constant"},
     [FLAG_MUTABLE_INITIALIZERS] = {"mutable-initializers",
                                    .help = "Keep the inputs that have an initializer"},
@@ -122,8 +134,9 @@ static const CliFlag flags[] = {
     [FLAG_STRIP] = {"strip", .help = "Store no provenance and no report in the engine"},
     [FLAG_TEST_VECTOR] = {"test-vector", "DIR", .help = "Store samples for `gopt-engine verify`"},
     [FLAG_VERIFY] = {"verify", "DIR", "Compare with -O0 on random inputs, or with samples", true},
-    [FLAG_RTOL] = {"rtol", "R", .help = "The relative tolerance of -verify and -test-vector"},
-    [FLAG_ATOL] = {"atol", "A", .help = "The absolute tolerance of both"},
+    [FLAG_RTOL] = {"rtol", "R",
+                   .help = "The relative tolerance of -verify, -tune and -test-vector"},
+    [FLAG_ATOL] = {"atol", "A", .help = "The absolute tolerance of the same"},
     [FLAG_PASSES] = {"passes", "A,B", "Run just these passes, or none, and print the IR", true},
     [FLAG_LIST_PASSES] = {"list-passes", .help = "List the passes"},
     [FLAG_PRINT_BEFORE] = {"print-before", "PASS",
@@ -288,7 +301,7 @@ static bool read_bytes(Reading *r, Flag flag, const char *text, int64_t *bytes)
     static const char units[] = "KMG";
     char *digits = copy(r, text), *last = *digits ? strchr(digits, '\0') - 1 : digits;
     const char *unit = *last ? strchr(units, *last) : NULL;
-    int least = flag == FLAG_FOLD_LIMIT ? 0 : 1;
+    int least = flag == FLAG_MAX_MEMORY;
     int shift = unit ? 10 * (int)(unit - units + 1) : 0;
     if (unit)
         *last = '\0';
@@ -328,6 +341,13 @@ static bool read_shape(Reading *r, const char *name, char *value)
     }
     VEC_PUSH(r->arena, &r->options->inputs, input);
     return true;
+}
+
+static bool read_range(Reading *r, const char *name, char *value)
+{
+    SizeRanges *profile = &r->options->profiles.at[r->options->profiles.count - 1];
+    VEC_PUSH(r->arena, profile, (SizeRange){0});
+    return range_parse(name, value, &profile->at[profile->count - 1], r->error);
 }
 
 static bool refuse_form(Reading *r, Flag flag, const char *text)
@@ -400,6 +420,11 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     case FLAG_OS: set_optimization(&options->pass, flag); break;
     case FLAG_FOLD_LIMIT: return read_bytes(r, flag, value, &options->pass.fold_limit);
     case FLAG_MAX_MEMORY: return read_bytes(r, flag, value, &options->max_memory);
+    case FLAG_TUNE: return tuning_read_budget(value, &options->tune.seconds, r->error);
+    case FLAG_TACTICS: options->tune.tactics = value; break;
+    case FLAG_WORKSPACE:
+        options->tune.has_workspace = true;
+        return read_bytes(r, flag, value, &options->tune.workspace);
     case FLAG_TARGET: return read_targets(r, value);
     case FLAG_HOST: return read_host(r, value);
     case FLAG_PRECISION: return precision_read_type(value, &options->pass.precision, r->error);
@@ -416,6 +441,9 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     case FLAG_NO_FALLBACK: options->pass.no_fallback = true; break;
     case FLAG_DIM: return read_pairs(r, flag, value, read_size);
     case FLAG_SHAPE: return read_pairs(r, flag, value, read_shape);
+    case FLAG_SHAPE_PROFILE:
+        VEC_PUSH(r->arena, &options->profiles, (SizeRanges){0});
+        return read_pairs(r, flag, value, read_range);
     case FLAG_BIND: return read_binding(r, value);
     case FLAG_MUTABLE_INITIALIZERS: options->import.mutable_initializers = true; break;
     case FLAG_CUT_INPUTS: return read_names(r, flag, value, &options->cut_inputs);
@@ -596,6 +624,7 @@ static bool settle_verify(Reading *r)
         return error_text_set(r->error, "-test-vector and -strip are for engines");
     if (!options->verify.is_wanted)
         return !options->verify.has_tolerance || options->test_vector ||
+               options->tune.seconds > 0 ||
                error_text_set(r->error, "-rtol and -atol are for -verify, which is not given");
     if (options->has_passes || options->product <= PRODUCT_IR)
         return error_text_set(r->error, "-verify runs the whole pipeline, so it does not go with "
@@ -651,7 +680,10 @@ bool command_line_read(char **words, Arena *arena, CommandLine *line, ErrorText 
     if (!line->input)
         return error_text_set(error, "no input; name an .onnx or .gir file, or see --help");
     return choose_output(&reading) && check_report_file(&reading) && settle_verify(&reading) &&
-           precision_check_flags(&line->options, error) && check_state_flag(&line->options, error);
+           precision_check_flags(&line->options, error) &&
+           profiles_check_flags(&line->options, error) &&
+           tuning_check_flags(&line->options, line->input, error) &&
+           check_state_flag(&line->options, error);
 }
 
 void command_line_print_help(FILE *out)

@@ -7,10 +7,10 @@
 #include "frontend/driver/comparison.h"
 #include "frontend/driver/cut.h"
 #include "frontend/driver/files.h"
-#include "frontend/driver/memory.h"
 #include "frontend/driver/monitor.h"
 #include "frontend/driver/pipeline.h"
 #include "frontend/driver/precision/precision.h"
+#include "frontend/driver/profiles/footprint.h"
 #include "frontend/driver/record/provenance.h"
 #include "frontend/driver/record/test_vector.h"
 #include "frontend/driver/remarks.h"
@@ -19,6 +19,7 @@
 #include "frontend/driver/specialize.h"
 #include "frontend/driver/states.h"
 #include "frontend/driver/trial.h"
+#include "frontend/driver/tune/tune.h"
 #include "frontend/driver/verify/verify.h"
 #include "frontend/onnx/import.h"
 #include "frontend/onnx/opsets.h"
@@ -42,6 +43,8 @@ typedef struct Compilation {
     Report report;
     Provenance *provenance; /* NULL unless it is stored */
     PrecisionTable precision;
+    Variants variants; /* of the current target; `module` is the first */
+    Tuning tuning;
 } Compilation;
 
 static void set_target(Module *module, const Target *target)
@@ -137,18 +140,21 @@ static bool choose_passes(const Compilation *c, PassList *passes)
     return true;
 }
 
-/* -verify comes between the rewrite to a lower precision and the passes, and needs both modules. */
-static bool narrow_and_verify(Compilation *c, PassManager *manager, PassList passes)
+/* What comes before the passes, in the order in which each needs the last: a lower precision, the
+ * variants, their tactics, and -verify, which also needs the module as it was. */
+static bool prepare_variants(Compilation *c, PassManager *manager, PassList passes)
 {
     bool verifies = c->options->verify.is_wanted;
     Module *original = verifies ? module_copy(c->module, &(Map){.arena = c->arena}) : NULL;
-    bool fine = lower_precision(c->module, manager, &c->monitor, &c->precision);
+    bool fine = variants_plan(&c->variants, c->module, c->options, c->arena) &&
+                lower_precision(c->module, manager, &c->monitor, &c->precision);
     if (fine && report_is_wanted(c->options))
         report_precision(&c->report, &c->precision);
+    fine = fine && variants_split(&c->variants, manager->options) &&
+           tuning_settle(&c->tuning, &c->variants, c->is_last);
     if (fine && verifies) {
         monitor_begin_phase(&c->monitor, "verify");
-        fine = verify_compilation(c->module, c->precision.layers.count ? original : NULL,
-                                  c->options, manager->options, passes);
+        fine = verify_compilation(&c->variants, original, c->precision.layers.count, passes);
         monitor_end_phase(&c->monitor);
     }
     module_destroy(original);
@@ -161,7 +167,7 @@ static bool run_passes(Compilation *c, PassList passes)
     PassManager manager = {options->pass, options->verify_each, monitor_before_pass,
                            monitor_after_pass, &c->monitor};
     Remarks *remarks = remarks_begin(c->module, options, passes, c->arena);
-    bool fine = narrow_and_verify(c, &manager, passes);
+    bool fine = prepare_variants(c, &manager, passes);
     for (int i = 0; fine && i < passes.count; i++) {
         const Pass *pass = passes.at[i];
         if (pass->lowers && report_is_wanted(options))
@@ -172,9 +178,10 @@ static bool run_passes(Compilation *c, PassList passes)
             remarks_after_pass(remarks, i);
     }
     remarks_end(remarks);
+    tuning_forget(c->module);
     if (fine && report_is_wanted(options))
         report_level(&c->report, c->module);
-    return fine;
+    return fine && variants_lower(&c->variants);
 }
 
 static bool write_file(const Compilation *c, const char *path, const Text *text)
@@ -223,6 +230,8 @@ static bool write_ir(const Compilation *c, Text *text)
 /* Adds to the engine what only describes it. */
 static bool write_records(Compilation *c)
 {
+    if (c->is_last)
+        variants_store_profiles(&c->variants, c->engine);
     if (report_is_stored(c->options))
         report_store(&c->report, c->path, backend_engine_annex(c->engine, ENGINE_SECTION_REPORT));
     if (c->is_last && c->provenance)
@@ -243,13 +252,18 @@ static bool write_code(Compilation *c, Text *text)
     if (!verify_module(c->module))
         return diag_error(&c->ctx->diag, NULL,
                           "this is a fault in gopt; -verify-each names the pass that made it");
-    if (c->options->max_memory && !check_memory(c->module, c->options->max_memory))
+    if ((c->options->product == PRODUCT_ENGINE && !variants_stage(&c->variants, c->engine)) ||
+        !footprint_check(&c->variants))
         return false;
+    if (report_is_wanted(c->options))
+        footprint_describe(&c->variants, &c->report.text);
     switch (c->options->product) {
     case PRODUCT_LLVM: return backend_print_llvm(c->module, text) && deliver_text(c, text);
     case PRODUCT_ASSEMBLY: return backend_print_assembly(c->module, text) && deliver_text(c, text);
     case PRODUCT_OBJECT: return write_object(c, text);
-    default: return write_records(c) && backend_engine_add(c->engine, c->module, c->is_last);
+    default:
+        return write_records(c) &&
+               backend_engine_link(c->engine, variants_refusal(&c->variants), c->is_last);
     }
 }
 
@@ -368,6 +382,7 @@ static bool compile_for_each_target(Compilation *c)
         c->is_last = i + 1 >= c->options->targets.count;
         c->module = c->is_last ? input : module_copy(input, &(Map){.arena = c->arena});
         fine = compile_module(c);
+        variants_release(&c->variants);
         if (!c->is_last)
             module_destroy(c->module);
     }
@@ -384,7 +399,8 @@ bool compile(Context *ctx, const Source *source, const CompileOptions *options)
                      .target = options->targets.count ? options->targets.at[0] : NULL,
                      .engine = backend_engine_begin(options->output),
                      .monitor = monitor_start(options, &arena)};
-    bool fine = read_input(&c, source) && compile_for_each_target(&c);
+    bool fine = tuning_begin(&c.tuning, ctx, &c.monitor) && read_input(&c, source) &&
+                compile_for_each_target(&c);
     if (fine && options->report && !options->report_file)
         fprintf(options->out, "compile time: %.2f s\n", monitor_elapsed(&c.monitor));
     monitor_finish(&c.monitor);

@@ -3,6 +3,7 @@
 
 #include "dialects/loop/flow.h"
 #include "dialects/loop/loop.h"
+#include "ir/typical_size.h"
 
 #include <inttypes.h>
 
@@ -52,9 +53,25 @@ static bool depends_on_data(const Module *module, Dim bytes)
     return depends;
 }
 
-bool check_memory(const Module *module, int64_t most)
+static void bind_to_one(void *user, Dim symbol)
+{
+    map_put(user, symbol, dim_const(symbol->ctx, 1));
+}
+
+Dim dim_at_ones(Dim bytes)
+{
+    Arena scratch = {0};
+    Map ones = {.arena = &scratch};
+    dim_visit_symbols(bytes, bind_to_one, &ones);
+    bytes = dim_substitute(bytes, &ones);
+    arena_release(&scratch);
+    return bytes;
+}
+
+bool check_memory(const Module *module, int64_t weights, int64_t most)
 {
     MemoryUse use = memory_use(module);
+    use.weights = weights ? dim_const(module->ctx, weights) : use.weights;
     Dim total = dim_add(dim_add(use.weights, use.arena), use.tensors);
     if (total->high <= most)
         return true;
@@ -63,10 +80,17 @@ bool check_memory(const Module *module, int64_t most)
         return diag_error(diag, module->op->loc,
                           "the memory that it needs depends on data, so -max-memory cannot be "
                           "checked; with -c, a run stays within the arena that it is given");
+    if (!dim_is_const(total) && dim_is_foreseen(total))
+        return diag_error(diag, module->op->loc,
+                          "it may need %" PRId64
+                          " bytes at the greatest sizes, but -max-memory is %" PRId64
+                          "; narrow the -shape-profile",
+                          total->high, most);
     if (!dim_is_const(total))
         return diag_error(diag, module->op->loc,
                           "the memory that it needs depends on dynamic sizes, and may exceed the "
-                          "%" PRId64 " bytes of -max-memory; fix the inputs' sizes with -dim",
+                          "%" PRId64 " bytes of -max-memory; fix the inputs' sizes with -dim, or "
+                          "bound them with -shape-profile",
                           most);
     return diag_error(
         diag, module->op->loc,

@@ -10,7 +10,10 @@ typedef struct MemoryUse {
 } MemoryUse;
 
 MemoryUse memory_use(const Module *module);
-/* Reports it if all of that together may exceed `most`. */
-bool check_memory(const Module *module, int64_t most);
+/* With every symbol at 1. */
+Dim dim_at_ones(Dim bytes);
+/* Reports it if all of that together may exceed `most`. Unless `weights` is 0, it stands for the
+ * module's own. */
+bool check_memory(const Module *module, int64_t weights, int64_t most);
 
 #endif

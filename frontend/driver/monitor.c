@@ -53,6 +53,12 @@ static void clear_progress(Monitor *monitor)
     monitor->progress_shown = false;
 }
 
+void monitor_print(Monitor *monitor, const char *line)
+{
+    clear_progress(monitor);
+    fprintf(monitor->options->log, "%s\n", line);
+}
+
 void monitor_end_phase(Monitor *monitor)
 {
     monitor->timings.at[monitor->timings.count - 1].seconds = now() - monitor->phase_start;

@@ -29,6 +29,8 @@ void monitor_begin_phase(Monitor *monitor, const char *name);
 void monitor_end_phase(Monitor *monitor);
 /* Shows a bar for work within a phase. */
 void monitor_progress(Monitor *monitor, const char *name, int done, int total);
+/* Writes a line to the log, in place of the bar. */
+void monitor_print(Monitor *monitor, const char *line);
 
 /* PassObservers, whose `user` is the monitor. */
 bool monitor_before_pass(void *user, const Pass *pass, const Module *module);

@@ -2,6 +2,7 @@
 #ifndef GOPT_FRONTEND_DRIVER_OPTIONS_H
 #define GOPT_FRONTEND_DRIVER_OPTIONS_H
 
+#include "backend/ranges.h"
 #include "frontend/driver/precision/options.h"
 #include "frontend/onnx/export.h"
 #include "frontend/onnx/import.h"
@@ -45,6 +46,13 @@ typedef struct VerifyOptions {
     NameList flags;   /* those of the command line that such a file needs too */
 } VerifyOptions;
 
+typedef struct TuneOptions {
+    double seconds;      /* 0 for no tuning */
+    const char *tactics; /* a path, or NULL */
+    bool has_workspace;
+    int64_t workspace;
+} TuneOptions;
+
 typedef struct GivenFlag {
     const char *name, *value; /* the value may be NULL */
 } GivenFlag;
@@ -61,6 +69,7 @@ typedef struct CompileOptions {
     PassOptions pass;
     VerifyOptions verify;
     PrecisionOptions precision;
+    TuneOptions tune;
 
     VEC(GivenFlag) given;    /* the whole command line but the input */
     bool strip;              /* the engine gets no provenance and no report */
@@ -68,6 +77,7 @@ typedef struct CompileOptions {
 
     VEC(FixedSize) sizes;
     VEC(FixedInput) inputs;
+    VEC(SizeRanges) profiles; /* with the names as they were given */
     NameList cut_inputs, cut_outputs;
     NameList states; /* each is OUTPUT=INPUT, with stars */
 

@@ -65,19 +65,12 @@ static void report_kernels(Report *report, const Module *module)
             describe_islands(func, module_target(module), &report->text);
 }
 
-static void bind_to_one(void *user, Dim symbol)
-{
-    map_put(user, symbol, dim_const(symbol->ctx, 1));
-}
-
 /* A formula can fill many lines, so it follows a number, and only if it is short. */
 static void report_arena(Report *report, Dim bytes)
 {
     enum { LONGEST_FORMULA = 200 };
-    Map ones = {.arena = report->arena};
-    dim_visit_symbols(bytes, bind_to_one, &ones);
-    text_printf(&report->text, "arena: %s bytes", dim_string(dim_substitute(bytes, &ones)));
-    if (ones.count) {
+    text_printf(&report->text, "arena: %s bytes", dim_string(dim_at_ones(bytes)));
+    if (!dim_is_const(bytes)) {
         const char *formula = dim_string(bytes);
         text_add(&report->text, " when every dynamic size is 1");
         if (strlen(formula) <= LONGEST_FORMULA)

@@ -52,46 +52,56 @@ static bool fix_symbol(Specializer *s, Dim symbol, int64_t size)
     return true;
 }
 
-static bool fix_size(Specializer *s, FixedSize fixed)
+Dim find_input_size(const Op *func, const char *flag, const char *name, ErrorText *error)
 {
-    NearestName nearest = {.typed = fixed.symbol};
-    Map listed = {.arena = s->scratch};
-    ErrorText known = {""}, error;
-    for (int i = 0; i < s->body->arg_count; i++) {
-        Shape shape = value_shape(&s->body->args[i]);
+    NearestName nearest = {.typed = name};
+    Arena scratch = {0};
+    Map listed = {.arena = &scratch};
+    ErrorText known = {""};
+    Dim found = NULL;
+    for (int i = 0; i < func->regions[0].arg_count; i++) {
+        Shape shape = value_shape(&func->regions[0].args[i]);
         for (int d = 0; d < shape.rank; d++) {
             Dim size = shape.at[d];
             if (size->kind != DIM_SIZE || map_get(&listed, size))
                 continue;
-            if (!strcmp(size->name, fixed.symbol))
-                return fix_symbol(s, size, fixed.size);
+            if (!found && !strcmp(size->name, name))
+                found = size;
             nearest_name_offer(&nearest, size->name);
             error_text_append(&known, "%s'%s'", listed.count ? ", " : "", size->name);
             map_put(&listed, size, size);
         }
     }
-    error_text_set(&error, "-dim: no input has a size named '%s'", fixed.symbol);
-    if (!nearest_name_suggest(&nearest, "", &error))
-        error_text_append(&error, "; the symbolic sizes are: %s",
+    error_text_set(error, "-%s: no input has a size named '%s'", flag, name);
+    if (!nearest_name_suggest(&nearest, "", error))
+        error_text_append(error, "; the symbolic sizes are: %s",
                           listed.count ? known.text : "none");
-    return refuse(s, &error);
+    arena_release(&scratch);
+    return found;
 }
 
-static bool find_input(const Specializer *s, const char *name, int *number)
+static bool fix_size(Specializer *s, FixedSize fixed)
+{
+    ErrorText error;
+    Dim size = find_input_size(s->func, "dim", fixed.symbol, &error);
+    return size ? fix_symbol(s, size, fixed.size) : refuse(s, &error);
+}
+
+bool find_input(const Op *func, const char *name, int *number, ErrorText *error)
 {
     NearestName nearest = {.typed = name};
-    ErrorText known = {""}, error;
-    for (*number = 0; *number < s->body->arg_count; ++*number) {
-        const char *own = func_input_name(s->func, *number);
+    ErrorText known = {""};
+    for (*number = 0; *number < func->regions[0].arg_count; ++*number) {
+        const char *own = func_input_name(func, *number);
         if (!strcmp(own, name))
             return true;
         nearest_name_offer(&nearest, own);
         error_text_append(&known, "%s'%s'", *number ? ", " : "", own);
     }
-    error_text_set(&error, "there is no input named '%s'", name);
-    if (!nearest_name_suggest(&nearest, "", &error))
-        error_text_append(&error, "; the inputs are: %s", *number ? known.text : "none");
-    return refuse(s, &error);
+    error_text_set(error, "there is no input named '%s'", name);
+    if (!nearest_name_suggest(&nearest, "", error))
+        error_text_append(error, "; the inputs are: %s", *number ? known.text : "none");
+    return false;
 }
 
 /* An input of unknown rank has no type, so the function's annotation holds its element type. */
@@ -149,8 +159,9 @@ static bool report_misfit(const Specializer *s, int number, const Type *have, co
 static bool fix_input(Specializer *s, const FixedInput *fixed)
 {
     int number;
-    if (!find_input(s, fixed->name, &number))
-        return false;
+    ErrorText error;
+    if (!find_input(s->func, fixed->name, &number, &error))
+        return refuse(s, &error);
     if (is_foreign_input(s->func, fixed->name))
         return diag_error(&s->ctx->diag, s->func->loc,
                           "the input '%s' is not a tensor of numbers or booleans", fixed->name);

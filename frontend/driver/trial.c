@@ -46,30 +46,33 @@ void report_only_errors(Context *ctx, Diag *outer)
     ctx->diag = (Diag){.handler = forward_errors, .user = outer};
 }
 
-static bool lower_and_write(Module *module, PassOptions options, const char *path)
+bool trial_lower(Module *module, PassOptions options, Level last)
 {
     Arena scratch = {0};
+    Diag outer;
+    report_only_errors(module->ctx, &outer);
     options.admit = NULL;
     PassManager manager = {.options = options};
-    PassList passes =
-        pipeline_between(&scratch, module_level(module), LEVEL_LOOP, options.optimization);
+    PassList passes = pipeline_between(&scratch, module_level(module), last, options.optimization);
     bool fine = true;
     for (int i = 0; fine && i < passes.count; i++)
         fine = pass_manager_run(&manager, passes.at[i], module);
-    EngineBuild *engine = backend_engine_begin(path);
-    fine = fine && verify_module(module) && backend_engine_add(engine, module, true);
-    backend_engine_free(engine);
+    fine = fine && verify_module(module);
+    module->ctx->diag = outer;
     arena_release(&scratch);
     return fine;
 }
 
 bool trial_write(Module *module, PassOptions options, const char *path)
 {
-    Context *ctx = module->ctx;
+    if (!trial_lower(module, options, LEVEL_LOOP))
+        return false;
     Diag outer;
-    report_only_errors(ctx, &outer);
-    bool fine = lower_and_write(module, options, path);
-    ctx->diag = outer;
+    report_only_errors(module->ctx, &outer);
+    EngineBuild *engine = backend_engine_begin(path);
+    bool fine = backend_engine_add(engine, module, true);
+    backend_engine_free(engine);
+    module->ctx->diag = outer;
     return fine;
 }
 
@@ -128,4 +131,15 @@ bool trial_run(Trial *trial, Arrays inputs, const char *place)
     Context *ctx = trial->ctx;
     return diag_error(&ctx->diag, place ? loc_file(&ctx->arena, intern(ctx, place), 0, 0) : NULL,
                       "the model does not run on these inputs: %s", gopt_last_error());
+}
+
+bool trial_keep_outputs(const Trial *trial, Arrays *outputs)
+{
+    bool fine = true;
+    for (int i = 0; fine && i < outputs->count; i++) {
+        NpyArray output = tensor_of_output(trial->session, i);
+        fine = outputs->at[i].data || array_copy(&output, &outputs->at[i]);
+    }
+    return fine ||
+           diag_error(&trial->ctx->diag, NULL, "there is no memory for a copy of the outputs");
 }

@@ -21,6 +21,9 @@ void module_add_outputs(Module *copy, Values probes, const Map *mapping);
 /* Drops warnings and remarks, until `*outer` is put back in the context. */
 void report_only_errors(Context *ctx, Diag *outer);
 
+/* Takes the module itself to the end of a level, reporting only errors. */
+bool trial_lower(Module *module, PassOptions options, Level last);
+
 /* Takes a copy of the module through the pipeline, from its own level, and loads the engine. Its
  * file is gone by then. Warnings and remarks are dropped, since the real compilation gives them.
  *
@@ -39,5 +42,7 @@ void trial_close(Trial *trial);
 /* A failure is reported at the path `place`, such as a sample's, or NULL. tensor_of_output then
  * gives the results. */
 bool trial_run(Trial *trial, Arrays inputs, const char *place);
+/* Copies the results into those of the arrays that have no data yet. */
+bool trial_keep_outputs(const Trial *trial, Arrays *outputs);
 
 #endif

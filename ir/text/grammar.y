@@ -58,7 +58,10 @@ bounds
     : bound                                     { $$ = NODE(LIST, @$, $1); }
     | bounds ',' bound                          { $$ = APPEND($1, $3); }
     ;
-bound: symbol AT_MOST INTEGER                   { $$ = NODE(PAIR, @$, $1, $3); }
+bound
+    : symbol AT_MOST INTEGER                    { $$ = NODE(PAIR, @$, $1, $3); }
+    | symbol AT_MOST INTEGER '(' INTEGER ')'    { $$ = NODE(LIST, @$, $1, $3, $5); }
+    ;
 
 /* Regions */
 

@@ -6,6 +6,7 @@
 #include "ir/text/reader.h"
 #include "ir/text/resources.h"
 #include "ir/text/spelling.h"
+#include "ir/typical_size.h"
 
 /* Unlike loc_file, this shares one copy of the path among all operations. */
 Loc reader_loc(const Reader *r, const Syntax *node)
@@ -240,13 +241,17 @@ static bool read_bounds(Reader *r, const Syntax *bounds)
 {
     r->bounded_sizes = (Map){.arena = r->scratch};
     for (int i = 0; i < bounds->parts.count; i++) {
-        const Syntax *name = part(part(bounds, i), 0);
-        int64_t largest = 0;
-        if (!read_integer(r, part(part(bounds, i), 1), ELEM_I32, &largest))
+        const Syntax *bound = part(bounds, i), *name = part(bound, 0);
+        int64_t largest = 0, typical = 0;
+        if (!read_integer(r, part(bound, 1), ELEM_I32, &largest) ||
+            (bound->parts.count > 2 && !read_integer(r, part(bound, 2), ELEM_I32, &typical)))
             return false;
+        if (typical && typical > largest)
+            return reader_error(r, part(bound, 2), "the typical size must be within the bound");
         if (map_get(&r->bounded_sizes, name->text))
             return reader_error(r, name, "the size %s has a bound already", name->text);
-        map_put(&r->bounded_sizes, name->text, dim_size(r->ctx, name->text, largest));
+        map_put(&r->bounded_sizes, name->text,
+                dim_typical_size(r->ctx, name->text, largest, typical));
     }
     return true;
 }

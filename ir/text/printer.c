@@ -2,6 +2,7 @@
 #include "ir/text/printer.h"
 
 #include "ir/text/writer.h"
+#include "ir/typical_size.h"
 
 /* A repeated name gets a suffix that is no part of it, so `%x#1` is read back as "x" too. */
 static const char *choose_spelling(Writer *w, const Value *value)
@@ -161,12 +162,15 @@ static void write_bounds(Writer *w, const Region *body)
         Shape shape = value_shape(&body->args[i]);
         for (int d = 0; d < shape.rank; d++) {
             Dim size = shape.at[d];
-            if (size->kind != DIM_SIZE || size->high == LARGEST_SIZE || map_get(&written, size))
+            if (size->kind != DIM_SIZE || (size->high == LARGEST_SIZE && !typical_size(size)) ||
+                map_get(&written, size))
                 continue;
             text_add(w->out, written.count ? ", " : " where ");
             write_dim(w, size);
             text_add(w->out, " <= ");
             write_dim(w, dim_const(w->ctx, size->high));
+            if (typical_size(size))
+                text_printf(w->out, " (%d)", (int)typical_size(size));
             map_put(&written, size, size);
         }
     }

@@ -11,6 +11,8 @@ enum { MOST_STACK_BYTES = 192 << 10 };
 extern const ScheduleKind cpu_pointwise, cpu_matrix_vector, cpu_product, cpu_winograd, cpu_strassen,
     cpu_depthwise, cpu_attention, cpu_update;
 
+bool winograd_is_allowed(const PassOptions *options);
+
 int target_lanes(const Target *target, Elem elem);
 /* The type of a vector of an anchor's sums. */
 const Type *sum_type(const Scheduled *anchor);

@@ -109,9 +109,14 @@ static int best_outputs(const Scheduled *kernel)
     return cost(kernel, 4) < cost(kernel, 2) && is_exact(kernel, 4) ? 4 : 2;
 }
 
+bool winograd_is_allowed(const PassOptions *options)
+{
+    return options->optimization >= 3 && !options->small;
+}
+
 static bool pays(const Scheduled *kernel)
 {
-    if (kernel->options->optimization < 3 || kernel->options->small)
+    if (!winograd_is_allowed(kernel->options))
         return false;
     int outputs = best_outputs(kernel);
     return cost(kernel, outputs) < 0.9 * cost(kernel, 1) &&

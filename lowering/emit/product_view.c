@@ -1,6 +1,7 @@
 /* The index arithmetic that makes contractions and convolutions alike. */
 #include "lowering/emit/product_view.h"
 
+#include "ir/typical_size.h"
 #include "lowering/emit/operands.h"
 
 ProductView product_view(const Op *anchor)
@@ -63,8 +64,8 @@ bool product_can_pack(const ProductView *view)
            operand_is_constant(&view->op->regions[ANCHOR_WEIGHTS]);
 }
 
-/* A symbolic batch is taken to be 1, and all other symbolic sizes to make an image or a short
- * sequence. */
+/* Without typical values, a symbolic batch is taken to be 1, and all other symbolic sizes to make
+ * an image or a short sequence. */
 int64_t product_typical_rows(const ProductView *view)
 {
     enum { SHORT_SEQUENCE = 128 };
@@ -72,9 +73,9 @@ int64_t product_typical_rows(const ProductView *view)
         return images_estimate(view->op->ctx, view->row_axes);
     Dim known = dim_const(view->op->ctx, 1);
     for (int d = 0; d < view->row_axes.rank; d++)
-        if (dim_is_const(view->row_axes.at[d]))
+        if (dim_is_foreseen(view->row_axes.at[d]))
             known = dim_mul(known, view->row_axes.at[d]);
-    return dim_estimate(dim_maxc(known, dim_is_const(view->rows) ? 1 : SHORT_SEQUENCE));
+    return dim_estimate(dim_maxc(known, dim_is_foreseen(view->rows) ? 1 : SHORT_SEQUENCE));
 }
 
 Index product_result_index(const ProductView *view, Dim group, Dim row, Dim column)

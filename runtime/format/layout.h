@@ -53,10 +53,10 @@ typedef enum EngineSectionKind {
     /* Two doubles, rtol and atol; each input as a list of sizes and a blob; for each output,
      * whether it is given, and if so the same. One section a sample. */
     ENGINE_SECTION_TEST_VECTOR,
+    ENGINE_SECTION_PROFILES, /* a list of lists of: symbol, least, typical, greatest */
 
     /* From here on, a runtime that skipped the section would run the engine wrongly. */
     ENGINE_FIRST_DEMAND = 64,
-    ENGINE_SECTION_PROFILES = ENGINE_FIRST_DEMAND,
     /* A list of operators, as GoptCall.call_plugin numbers them. Each is a string: the SHA-256 of
      * its plugin in hexadecimal, a space, and DOMAIN::NAME. */
     ENGINE_SECTION_PLUGINS,

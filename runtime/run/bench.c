@@ -2,6 +2,7 @@
 #include "runtime/run/bench.h"
 
 #include "common/clock.h"
+#include "runtime/run/corners.h"
 #include "runtime/run/report.h"
 
 #include <stdlib.h>
@@ -66,33 +67,7 @@ static double percentile(const double *sorted, int count, int percent)
     return sorted[(count * percent + 99) / 100 - 1];
 }
 
-static void print_times(const double *sorted, int runs, StartTimes start, Usage usage, int threads,
-                        bool json)
-{
-    double median = percentile(sorted, runs, 50);
-    double p99 = percentile(sorted, runs, 99);
-    double quartile_range = percentile(sorted, runs, 75) - percentile(sorted, runs, 25);
-    double spread = median > 0 ? quartile_range / median : 0;
-    if (json) {
-        printf("{\"schema_version\": %d, \"threads\": %d, \"runs\": %d, \"load_ms\": %g, "
-               "\"first_run_ms\": %g, \"min_ms\": %g, \"median_ms\": %g, \"p99_ms\": %g, "
-               "\"spread\": %g, \"cpu_seconds\": %g, \"peak_memory_bytes\": %ld}\n",
-               JSON_SCHEMA_VERSION, threads, runs, start.load, start.first_run, sorted[0], median,
-               p99, spread, usage.cpu_seconds, usage.peak_bytes);
-        return;
-    }
-    printf("load      %10.4f ms\n", start.load);
-    printf("first run %10.4f ms\n", start.first_run);
-    printf("median    %10.4f ms  (%d runs on %d thread%s)\n", median, runs, threads,
-           threads == 1 ? "" : "s");
-    printf("p99       %10.4f ms\n", p99);
-    printf("spread    %10.1f %%   (interquartile range over median)\n", 100 * spread);
-    printf("CPU time  %10.6f s   (of all threads, a run)\n", usage.cpu_seconds);
-    printf("memory    %10.1f MiB (at the peak, with the weights)\n",
-           (double)usage.peak_bytes / (1 << 20));
-}
-
-bool bench_run(GoptSession *session, StartTimes start, const RunOptions *options)
+bool bench_measure(GoptSession *session, const RunOptions *options, BenchTimes *result)
 {
     double *times = malloc(MOST_RUNS * sizeof *times);
     if (!times)
@@ -103,10 +78,52 @@ bool bench_run(GoptSession *session, StartTimes start, const RunOptions *options
     if (runs >= 0)
         runs = time_runs(session, duration, FEWEST_RUNS, times);
     if (runs > 0) {
-        usage.cpu_seconds = (usage_now().cpu_seconds - usage.cpu_seconds) / runs;
+        double cpu_seconds = (usage_now().cpu_seconds - usage.cpu_seconds) / runs;
         bench_sort(times, runs);
-        print_times(times, runs, start, usage, gopt_session_threads(session), options->json);
+        double median = percentile(times, runs, 50);
+        double quartile_range = percentile(times, runs, 75) - percentile(times, runs, 25);
+        *result = (BenchTimes){runs,
+                               times[0],
+                               median,
+                               percentile(times, runs, 99),
+                               median > 0 ? quartile_range / median : 0,
+                               cpu_seconds,
+                               usage.peak_bytes};
     }
     free(times);
     return runs > 0 || report_error(options->engine, "%s", gopt_last_error());
+}
+
+/* A JSON object is left open. */
+static void print_times(BenchTimes times, StartTimes start, int threads, bool json)
+{
+    if (json) {
+        printf("{\"schema_version\": %d, \"threads\": %d, \"runs\": %d, \"load_ms\": %g, "
+               "\"first_run_ms\": %g, \"min_ms\": %g, \"median_ms\": %g, \"p99_ms\": %g, "
+               "\"spread\": %g, \"cpu_seconds\": %g, \"peak_memory_bytes\": %ld",
+               JSON_SCHEMA_VERSION, threads, times.runs, start.load, start.first_run, times.least,
+               times.median, times.p99, times.spread, times.cpu_seconds, times.peak_bytes);
+        return;
+    }
+    printf("load      %10.4f ms\n", start.load);
+    printf("first run %10.4f ms\n", start.first_run);
+    printf("median    %10.4f ms  (%d runs on %d thread%s)\n", times.median, times.runs, threads,
+           threads == 1 ? "" : "s");
+    printf("p99       %10.4f ms\n", times.p99);
+    printf("spread    %10.1f %%   (interquartile range over median)\n", 100 * times.spread);
+    printf("CPU time  %10.6f s   (of all threads, a run)\n", times.cpu_seconds);
+    printf("memory    %10.1f MiB (at the peak, with the weights)\n",
+           (double)times.peak_bytes / (1 << 20));
+}
+
+bool bench_run(const GoptEngine *engine, GoptSession *session, StartTimes start,
+               const RunOptions *options)
+{
+    BenchTimes times = {0};
+    if (!bench_measure(session, options, &times))
+        return false;
+    print_times(times, start, gopt_session_threads(session), options->json);
+    bool ok = corners_bench(engine, options);
+    fputs(options->json ? "}\n" : "", stdout);
+    return ok;
 }

@@ -52,11 +52,43 @@ static int64_t size_from_arrays(const Inputs *inputs, const char *symbol)
     return UNKNOWN;
 }
 
-static int64_t choose_size(const Inputs *inputs, const char *symbol)
+static int64_t known_size(const Inputs *inputs, const char *symbol)
 {
     int64_t size = size_from_flag(inputs->options, symbol);
+    return size == UNKNOWN ? size_from_arrays(inputs, symbol) : size;
+}
+
+const GoptSizeRange *profile_range(const GoptProfile *profile, const char *symbol)
+{
+    for (int i = 0; i < profile->range_count; i++)
+        if (strcmp(profile->ranges[i].name, symbol) == 0)
+            return &profile->ranges[i];
+    return NULL;
+}
+
+/* The typical one, in the first profile that holds the sizes that are known. */
+static int64_t size_from_profiles(const Inputs *inputs, const char *symbol)
+{
+    for (int p = 0; p < gopt_engine_profile_count(inputs->engine); p++) {
+        const GoptProfile *profile = gopt_engine_profile(inputs->engine, p);
+        bool holds = true;
+        for (int i = 0; i < profile->range_count; i++) {
+            const GoptSizeRange *range = &profile->ranges[i];
+            int64_t size = known_size(inputs, range->name);
+            holds &= size == UNKNOWN || (size >= range->least && size <= range->greatest);
+        }
+        if (holds)
+            return profile_range(profile, symbol) ? profile_range(profile, symbol)->typical
+                                                  : UNKNOWN;
+    }
+    return UNKNOWN;
+}
+
+static int64_t choose_size(const Inputs *inputs, const char *symbol)
+{
+    int64_t size = known_size(inputs, symbol);
     if (size == UNKNOWN)
-        size = size_from_arrays(inputs, symbol);
+        size = size_from_profiles(inputs, symbol);
     if (size != UNKNOWN)
         return size;
     report_note("'%s' is not given, so it is %d; set it with -dim=%s=SIZE", symbol, DEFAULT_SIZE,

@@ -28,7 +28,7 @@ static bool run_session(const RunOptions *options, const GoptEngine *engine, Gop
     bool matches = !options->expect_dir || outputs_compare(engine, session, options);
     if (options->output_dir && !outputs_write(engine, session, options->output_dir))
         return false;
-    return matches && (!options->bench || bench_run(session, start, options)) &&
+    return matches && (!options->bench || bench_run(engine, session, start, options)) &&
            ((!options->per_kernel && !options->trace) || profile_run(engine, session, options));
 }
 

@@ -4,6 +4,7 @@
 #include "frontend/driver/verify/examine.h"
 
 #include "frontend/driver/pipeline.h"
+#include "frontend/driver/profiles/ranges.h"
 #include "frontend/driver/simplified.h"
 #include "frontend/driver/verify/random_inputs.h"
 #include "ir/pass_manager.h"
@@ -80,17 +81,6 @@ static bool compile_suspect(const Suspect *s, Values probes, Trial *trial)
     return fine;
 }
 
-static bool keep_outputs(const Trial *trial, Arrays *outputs)
-{
-    bool fine = true;
-    for (int i = 0; fine && i < outputs->count; i++) {
-        NpyArray output = tensor_of_output(trial->session, i);
-        fine = outputs->at[i].data || array_copy(&output, &outputs->at[i]);
-    }
-    return fine ||
-           diag_error(&trial->ctx->diag, NULL, "there is no memory for a copy of the outputs");
-}
-
 /* NULL, or else why not. */
 static const char *run_quietly(Trial *trial, Arrays inputs, Arena *arena)
 {
@@ -160,7 +150,7 @@ static void find_slack(Examination *e, Case *c)
         !open_reference(e) || run_quietly(&e->reference, c->inputs, e->arena))
         return;
     Arrays base = arrays_create(c->wanted.count);
-    bool fine = keep_outputs(&e->reference, &base) &&
+    bool fine = trial_keep_outputs(&e->reference, &base) &&
                 (c->slack = (double **)calloc((size_t)base.count + 1, sizeof *c->slack));
     double step = c->tolerance.measure == MEASURE_NORM ? 1e-3 : 1e-5;
     for (int turn = 0; fine && turn < JIGGLES; turn++) {
@@ -213,14 +203,14 @@ static bool read_case(Examination *e, Sample sample, Case *c)
     e->findings->is_stored |= stored > 0;
     return stored == c->wanted.count ||
            (open_reference(e) && trial_run(&e->reference, c->inputs, sample.path) &&
-            keep_outputs(&e->reference, &c->wanted));
+            trial_keep_outputs(&e->reference, &c->wanted));
 }
 
 /* Inputs that the reference refuses too are the sample's fault. */
 static Verdict examine_stored(Examination *e)
 {
-    Samples samples;
-    if (!samples_find(e->func, e->suspect->folder, e->arena, &samples))
+    Samples samples = e->suspect->samples;
+    if (!samples.count && !samples_find(e->func, e->suspect->folder, e->arena, &samples))
         return VERDICT_NONE;
     Verdict verdict = VERDICT_RIGHT;
     for (int i = 0; verdict == VERDICT_RIGHT && i < samples.count; i++) {
@@ -242,13 +232,13 @@ static bool make_case(Examination *e, int round, Case *c, const char **refusal)
 {
     for (int attempt = 0; attempt < RANDOM_ATTEMPTS; attempt++) {
         Text sizes = {0};
-        bool made = random_inputs(e->func, round, attempt, &c->inputs, &sizes);
+        bool made = random_inputs(e->func, e->suspect->ranges, round, attempt, &c->inputs, &sizes);
         c->name = arena_printf(e->arena, "random inputs%s%s", sizes.length ? " with " : "",
                                text_string(&sizes));
         text_release(&sizes);
         if (made && !(*refusal = run_quietly(&e->reference, c->inputs, e->arena))) {
             c->wanted = arrays_create(gopt_engine_output_count(e->reference.engine));
-            if (keep_outputs(&e->reference, &c->wanted))
+            if (trial_keep_outputs(&e->reference, &c->wanted))
                 return true;
         }
         case_release(c);
@@ -260,10 +250,14 @@ static Verdict examine_random(Examination *e)
 {
     if (!open_reference(e))
         return VERDICT_NONE;
-    const char *refusal = "they do not fit in memory";
+    const char *refusal = NULL;
     for (int round = 0; round < RANDOM_ROUNDS; round++) {
         Case c = {0};
-        if (make_case(e, round, &c, &refusal) && judge(e, &c) == VERDICT_WRONG)
+        refusal = "they do not fit in memory";
+        if (!make_case(e, round, &c, &refusal))
+            e->findings->skipped =
+                arena_printf(e->arena, "the %s sizes: %s", corner_names[round], refusal);
+        else if (judge(e, &c) == VERDICT_WRONG)
             return VERDICT_WRONG;
     }
     if (e->findings->count)
@@ -347,7 +341,7 @@ bool run_once(const Suspect *suspect, Values probes, Arrays inputs, Arrays *outp
     Trial trial = {0};
     bool ran = compile_and_run(suspect, probes, inputs, &trial);
     *outputs = arrays_create(ran ? gopt_engine_output_count(trial.engine) : 0);
-    ran = ran && keep_outputs(&trial, outputs);
+    ran = ran && trial_keep_outputs(&trial, outputs);
     trial_close(&trial);
     return ran;
 }

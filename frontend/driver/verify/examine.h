@@ -15,6 +15,8 @@ typedef struct Suspect {
     bool is_lossy;          /* `pass` lets it compute less exactly than the module says */
     const Module *original; /* of the reference, if it is not `module` */
     const char *folder;     /* of samples; NULL for random inputs */
+    Samples samples;        /* those in the folder that it is to take; none stands for all */
+    SizeRanges ranges;      /* of the random inputs */
     bool ignores_stored;    /* outputs in the folder */
 } Suspect;
 
@@ -32,10 +34,11 @@ typedef enum Verdict {
 } Verdict;
 
 typedef struct Findings {
-    int count;       /* of the cases that were right */
-    bool is_stored;  /* some output was held against a stored one */
-    bool has_number; /* some element of some output is no NaN */
-    double error;    /* the largest relative L2 error */
+    int count;           /* of the cases that were right */
+    bool is_stored;      /* some output was held against a stored one */
+    bool has_number;     /* some element of some output is no NaN */
+    double error;        /* the largest relative L2 error */
+    const char *skipped; /* NULL, or a corner of the ranges that could not be tried, and why */
     Case wrong;
     const char *why;
 } Findings;

@@ -3,11 +3,13 @@
  * would leave nothing but NaNs to compare. */
 #include "frontend/driver/verify/random_inputs.h"
 
+#include "dialects/graph/guards.h"
 #include "runtime/format/element.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { MOST_ELEMENTS = 1 << 22, FURTHEST_MOVE = 512, MOST_MOVES = 32, POSITIVE_ROUND = 1 };
 
@@ -15,8 +17,11 @@ static const struct {
     int first, others, step; /* of the first symbol, which is mostly the batch, and of the rest */
 } starts[RANDOM_ROUNDS] = {{1, 1, 0}, {3, 5, 2}, {2, 37, 4}};
 
+_Static_assert((int)RANDOM_ROUNDS == CORNER_COUNT, "a round takes a corner of the ranges");
+
 typedef struct Sizes {
     const Op *func;
+    SizeRanges ranges;
     Map values;
     VEC(Dim) symbols;
 } Sizes;
@@ -38,12 +43,8 @@ static void note_symbol(void *user, Dim symbol)
 /* One on sizes that depend on data is the engine's to check. */
 static bool is_broken(const Op *op, const Sizes *s)
 {
-    if (!op_is(op, BUILTIN_GUARD))
-        return false;
-    Dim excess = dim_substitute(dim_sub(op_dim(op, "left"), op_dim(op, "right")), &s->values);
-    return dim_is_const(excess) &&
-           (strcmp(op_string(op, "relation"), "==") != 0 ? excess->number > 0
-                                                         : excess->number != 0);
+    return op_is(op, BUILTIN_GUARD) &&
+           guard_fails(op, dim_substitute(guard_excess(op), &s->values));
 }
 
 static const Op *first_broken_guard(const Sizes *s)
@@ -61,7 +62,8 @@ static bool mend(Sizes *s, const Op *guard)
         int move = tried % 2 ? (tried + 1) / 2 : -tried / 2;
         for (int i = s->symbols.count - 1; i >= 0; i--) {
             Dim symbol = s->symbols.at[i], old = map_get(&s->values, symbol);
-            if (old->number + move < 1 || !op_uses_symbol(guard, symbol))
+            if (old->number + move < 1 || !op_uses_symbol(guard, symbol) ||
+                range_of(s->ranges, symbol->name))
                 continue;
             set_size(s, symbol, old->number + move);
             const Op *op = guard;
@@ -105,7 +107,8 @@ static void choose_sizes(Sizes *s, int round)
             int size = i || s->symbols.count == 1
                            ? starts[round].others + starts[round].step * (i ? i - 1 : 0)
                            : starts[round].first;
-            set_size(s, s->symbols.at[i], 1 + ((size - 1) >> cut));
+            const SizeRange *range = range_of(s->ranges, s->symbols.at[i]->name);
+            set_size(s, s->symbols.at[i], range ? range->at[round] : 1 + ((size - 1) >> cut));
         }
     const Op *guard;
     for (int moves = 0; moves < MOST_MOVES && (guard = first_broken_guard(s)) && mend(s, guard);)
@@ -169,15 +172,19 @@ static bool make_input(const Sizes *s, int number, NpyArray *array)
     *array = (NpyArray){(int32_t)value_elem(&s->func->regions[0].args[number]), .rank = shape.rank};
     for (int d = 0; d < shape.rank; d++)
         array->shape[d] = shape.at[d]->number;
-    if (engine_tensor_bytes(array->type, array->rank, array->shape, &array->bytes))
+    /* The system would grant more than it has, and end the process when that is filled. */
+    size_t most = (size_t)sysconf(_SC_PHYS_PAGES) / 4 * (size_t)sysconf(_SC_PAGESIZE);
+    if (engine_tensor_bytes(array->type, array->rank, array->shape, &array->bytes) &&
+        array->bytes <= most)
         array->data = malloc(array->bytes + 1);
     return array->data;
 }
 
-bool random_inputs(const Op *func, int round, int attempt, Arrays *inputs, Text *sizes)
+bool random_inputs(const Op *func, SizeRanges ranges, int round, int attempt, Arrays *inputs,
+                   Text *sizes)
 {
     Arena scratch = {0};
-    Sizes s = {func, .values = {.arena = &scratch}};
+    Sizes s = {func, ranges, .values = {.arena = &scratch}};
     choose_sizes(&s, round);
     *inputs = arrays_create(func_input_count(func));
     bool fine = true, has_integers = false;

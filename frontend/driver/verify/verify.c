@@ -26,7 +26,8 @@ typedef struct Inquiry {
     Suspect suspect;
     Context *ctx;
     Arena *arena;
-    bool is_lossy; /* in any way, beside the reference */
+    const char *label; /* of the variant */
+    bool is_lossy;     /* in any way, beside the reference */
 } Inquiry;
 
 static PRINTF_LIKE(2) void note(const Inquiry *q, const char *format, ...)
@@ -218,6 +219,7 @@ static bool inquire(const Inquiry *q, const char *stage)
 {
     const Suspect *suspect = &q->suspect;
     Loc loc = module_body(suspect->module)->first->loc;
+    stage = arena_printf(q->arena, "%s%s", stage, q->label);
     Findings f;
     Verdict verdict = examine(suspect, q->arena, &f);
     const char *against = f.is_stored ? "the stored outputs" : "-O0";
@@ -230,6 +232,8 @@ static bool inquire(const Inquiry *q, const char *stage)
             diag_warning(&q->ctx->diag, loc,
                          "-verify compared no number, since every output is NaN or empty; give it "
                          "fitting samples, as in -verify=DIR");
+        if (f.skipped && suspect->ranges.count)
+            diag_warning(&q->ctx->diag, loc, "-verify%s could not try %s", stage, f.skipped);
         fprintf(suspect->options->log,
                 "verified%s against %s on %d %s%s; the relative error is %.2g\n", stage, against,
                 f.count, suspect->folder ? "sample" : "random sample", f.count == 1 ? "" : "s",
@@ -299,24 +303,78 @@ static bool inquire_twice(Inquiry *q, const Module *original, PassList passes)
     return fine;
 }
 
-bool verify_compilation(const Module *module, const Module *original, const CompileOptions *options,
-                        PassOptions pass, PassList passes)
+static bool verify_variant(const Variants *variants, const Variant *variant, const Module *original,
+                           const Samples *samples, PassList passes)
 {
-    const Op *func = module_body(module)->first;
-    if (!func || func->next)
-        return diag_error(&module->ctx->diag, module->op->loc, "-verify needs just one function");
-    if (!require_ranked_inputs(module))
-        return false;
+    const Module *module = variant->module;
+    const CompileOptions *options = variants->options;
+    PassOptions pass = variants->pass;
     Arena arena = {0};
-    Inquiry q = {
-        {module, options, pass, is_lossy(module, options, pass), .folder = options->verify.folder},
-        module->ctx,
-        .arena = &arena};
+    Inquiry q = {{module, options, pass, is_lossy(module, options, pass),
+                  .folder = samples ? options->verify.folder : NULL,
+                  samples ? *samples : (Samples){0}, variant->ranges},
+                 module->ctx,
+                 &arena,
+                 .label = variant->label};
     q.is_lossy = q.suspect.is_lossy || original || pass.weights.elem;
     bool twice =
         q.is_lossy && !options->verify.has_tolerance && module_level(module) == LEVEL_GRAPH;
-    q.suspect.original = twice ? NULL : original;
-    bool fine = twice ? inquire_twice(&q, original, passes) : inquire(&q, "");
+    Module *own = original ? module_copy(original, &(Map){.arena = &arena}) : NULL;
+    q.suspect.original = twice ? NULL : own;
+    bool fine = (!own || variant_apply(variant, own)) &&
+                (twice ? inquire_twice(&q, own, passes) : inquire(&q, ""));
+    module_destroy(own);
     arena_release(&arena);
+    return fine;
+}
+
+/* Gives each variant the samples that the engine would. */
+static bool deal_samples(const Variants *variants, const Op *func, Samples *hands)
+{
+    Arena *arena = variants->arena;
+    Samples all;
+    if (!samples_find(func, variants->options->verify.folder, arena, &all))
+        return false;
+    for (const Sample *sample = all.at; sample < all.at + all.count; sample++) {
+        Arrays inputs = {0};
+        SizeRanges point = {0};
+        bool fine = sample_read_inputs(func, *sample, &inputs);
+        for (int i = 0; fine && i < inputs.count; i++) {
+            Shape shape = value_shape(&func->regions[0].args[i]);
+            for (int d = 0; d < shape.rank; d++)
+                if (shape.at[d]->kind == DIM_SIZE)
+                    VEC_PUSH(
+                        arena, &point,
+                        (SizeRange){shape.at[d]->name, {[CORNER_TYPICAL] = inputs.at[i].shape[d]}});
+        }
+        arrays_release(&inputs);
+        const Variant *variant = fine ? variants_pick(variants, point) : NULL;
+        if (!variant)
+            return fine && diag_error(&func->ctx->diag, loc_file(arena, sample->path, 0, 0), "%s",
+                                      variants_refusal(variants));
+        VEC_PUSH(arena, &hands[variant - variants->list.at], *sample);
+    }
+    return true;
+}
+
+bool verify_compilation(const Variants *variants, const Module *model, bool is_narrowed,
+                        PassList passes)
+{
+    const Op *func = module_body(model)->first;
+    if (!func || func->next)
+        return diag_error(&model->ctx->diag, model->op->loc, "-verify needs just one function");
+    if (!require_ranked_inputs(model))
+        return false;
+    const Module *original = is_narrowed ? model : NULL;
+    const char *folder = variants->options->verify.folder;
+    if (!variants->profiles.count)
+        return verify_variant(variants, variants->list.at, original, folder ? &(Samples){0} : NULL,
+                              passes);
+    Samples *hands = ARENA_NEW(variants->arena, Samples, variants->list.count);
+    bool fine = !folder || deal_samples(variants, func, hands);
+    for (int i = 0; fine && i < variants->list.count; i++)
+        fine = (!hands[i].count ||
+                verify_variant(variants, &variants->list.at[i], original, &hands[i], passes)) &&
+               verify_variant(variants, &variants->list.at[i], original, NULL, passes);
     return fine;
 }

@@ -2,11 +2,11 @@
 #ifndef GOPT_FRONTEND_DRIVER_VERIFY_VERIFY_H
 #define GOPT_FRONTEND_DRIVER_VERIFY_VERIFY_H
 
-#include "frontend/driver/options.h"
+#include "frontend/driver/profiles/variants.h"
 
-/* `module` is about to go through `passes`, with the options `pass`. `original` is NULL, or the
- * same before the driver narrowed its layers. Returns false after a diagnostic. */
-bool verify_compilation(const Module *module, const Module *original, const CompileOptions *options,
-                        PassOptions pass, PassList passes);
+/* The variants are about to go through `passes`. `model` is what they were made from, as it was
+ * before the driver narrowed any layers. Returns false after a diagnostic. */
+bool verify_compilation(const Variants *variants, const Module *model, bool is_narrowed,
+                        PassList passes);
 
 #endif

@@ -1,0 +1,141 @@
+/* A name is a symbol if there is one so spelled, and otherwise an input with an axis. */
+#include "frontend/driver/profiles/ranges.h"
+
+#include "frontend/driver/specialize.h"
+#include "runtime/cli/flags.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define FLAG "shape-profile"
+
+const char *const corner_names[CORNER_COUNT] = {"least", "typical", "greatest"};
+
+bool range_parse(const char *name, char *text, SizeRange *range, ErrorText *error)
+{
+    *range = (SizeRange){.symbol = name};
+    int count = 0;
+    for (; text && count < CORNER_COUNT; count++)
+        if (!cli_parse_integer(FLAG, strsep(&text, ":"), 0, LARGEST_SIZE, &range->at[count], error))
+            return false;
+    if (text || count < CORNER_COUNT)
+        return error_text_set(
+            error, "-" FLAG ": '%s' needs its least, typical and greatest size, as in %s=1:8:32",
+            name, name);
+    for (int c = 1; c < CORNER_COUNT; c++)
+        if (range->at[c - 1] > range->at[c])
+            return error_text_set(
+                error,
+                "-" FLAG ": the %s size of '%s' is %" PRId64 ", which is above the %s, %" PRId64,
+                corner_names[c - 1], name, range->at[c - 1], corner_names[c], range->at[c]);
+    return true;
+}
+
+bool profiles_check_flags(const CompileOptions *options, ErrorText *error)
+{
+    if (options->profiles.count && options->product == PRODUCT_ONNX)
+        return error_text_set(error, "-" FLAG " is for engines, but -o names an ONNX file");
+    return options->profiles.count <= 1 || options->product == PRODUCT_ENGINE ||
+           error_text_set(error, "-" FLAG ": only an engine can have several profiles");
+}
+
+/* The size of `INPUT[AXIS]`, or of a symbol. NULL if there is none. */
+static Dim find_size(const Op *func, const char *name, Arena *arena, ErrorText *error)
+{
+    Dim size = find_input_size(func, FLAG, name, error);
+    const char *bracket = strrchr(name, '[');
+    char *end = NULL;
+    long axis = bracket ? strtol(bracket + 1, &end, 10) : 0;
+    if (size || !bracket || end == bracket + 1 || strcmp(end, "]") != 0)
+        return size;
+    const char *input = arena_printf(arena, "%.*s", (int)(bracket - name), name);
+    int number;
+    if (!find_input(func, input, &number, error))
+        return NULL;
+    Shape shape = value_shape(&func->regions[0].args[number]);
+    if (axis >= -shape.rank && axis < shape.rank)
+        return shape.at[axis < 0 ? axis + shape.rank : axis];
+    error_text_set(error, "-" FLAG ": the input '%s' has rank %d, and so no axis %ld", input,
+                   shape.rank, axis);
+    return NULL;
+}
+
+static bool resolve(const Op *func, SizeRange range, Arena *arena, SizeRanges *ranges,
+                    ErrorText *error)
+{
+    Dim size = find_size(func, range.symbol, arena, error);
+    if (!size)
+        return false;
+    if (size->kind != DIM_SIZE)
+        return (dim_is(size, range.at[CORNER_LEAST]) && dim_is(size, range.at[CORNER_GREATEST])) ||
+               error_text_set(error, "-" FLAG ": %s is always %s, so it can have no other range",
+                              range.symbol, dim_string(size));
+    const SizeRange *earlier = range_of(*ranges, size->name);
+    if (earlier)
+        return !memcmp(earlier->at, range.at, sizeof range.at) ||
+               error_text_set(error,
+                              "-" FLAG ": %s is the size '%s', which has another range already; "
+                              "repeat the flag for a second profile",
+                              range.symbol, size->name);
+    range.symbol = size->name;
+    VEC_PUSH(arena, ranges, range);
+    return true;
+}
+
+bool ranges_resolve(const Op *func, SizeRanges given, Arena *arena, SizeRanges *ranges)
+{
+    *ranges = (SizeRanges){0};
+    ErrorText error;
+    for (int i = 0; i < given.count; i++)
+        if (!resolve(func, given.at[i], arena, ranges, &error))
+            return diag_error(&func->ctx->diag, func->loc, "%s", error.text);
+    return ranges->count ||
+           diag_error(&func->ctx->diag, func->loc, "-" FLAG ": every size that it names is fixed");
+}
+
+SizeRanges ranges_at(SizeRanges ranges, Corner corner, Arena *arena)
+{
+    SizeRanges point = {0};
+    for (int i = 0; i < ranges.count; i++) {
+        int64_t size = ranges.at[i].at[corner];
+        VEC_PUSH(arena, &point, (SizeRange){ranges.at[i].symbol, {size, size, size}});
+    }
+    return point;
+}
+
+const char *ranges_string(SizeRanges ranges, Arena *arena)
+{
+    Text text = {0};
+    for (int i = 0; i < ranges.count; i++) {
+        text_add(&text, i ? "," : "");
+        text_add_printable(&text, ranges.at[i].symbol);
+        for (int c = 0; c < (ranges_are_points(ranges) ? 1 : CORNER_COUNT); c++)
+            text_printf(&text, "%c%" PRId64, c ? ':' : '=', ranges.at[i].at[c]);
+    }
+    return text_finish(&text, arena);
+}
+
+typedef struct Binder {
+    SizeRanges ranges;
+    Corner corner;
+    Map values;
+} Binder;
+
+static void bind(void *user, Dim symbol)
+{
+    Binder *binder = user;
+    const SizeRange *range =
+        symbol->kind == DIM_SIZE ? range_of(binder->ranges, symbol->name) : NULL;
+    if (range)
+        map_put(&binder->values, symbol, dim_const(symbol->ctx, range->at[binder->corner]));
+}
+
+Dim dim_at_corner(Dim d, SizeRanges ranges, Corner corner)
+{
+    Arena scratch = {0};
+    Binder binder = {ranges, corner, .values = {.arena = &scratch}};
+    dim_visit_symbols(d, bind, &binder);
+    Dim value = dim_substitute(d, &binder.values);
+    arena_release(&scratch);
+    return value;
+}

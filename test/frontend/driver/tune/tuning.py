@@ -1,0 +1,91 @@
+# RUN: %python %s %t %{build}/lib/ptx-emulator
+"""-tune mends schedules that are plainly bad, and -tactics replays what it found.
+
+The bad ones are several times slower than their neighbours, so no outcome depends on a close call.
+"""
+
+import os
+import pty
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+from numerics import Case, assert_close, run_engine
+
+WORK = Path(sys.argv[1])
+shutil.rmtree(WORK, ignore_errors=True)
+WORK.mkdir(parents=True)
+EMULATED = ("env", f"LD_LIBRARY_PATH={sys.argv[2]}")
+# Threads that wait for one another on a busy machine would drown any gain.
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+def gopt(*flags, prefix=(), status=0):
+    command = [*prefix, "gopt", *flags]
+    done = subprocess.run(command, cwd=WORK, capture_output=True, text=True, check=False)
+    assert done.returncode == status, done.stderr
+    return done.stderr
+
+
+def spoil(name, case, flags, **values):
+    """Writes the case as a tile file whose schedules have these values."""
+    onnx.save(case.model(), WORK / f"{name}.onnx")
+    gopt(f"{name}.onnx", *flags, "-emit=tile", "-o", f"{name}.gir")
+    text = (WORK / f"{name}.gir").read_text()
+    for parameter, value in values.items():
+        text, count = re.subn(rf"\b{parameter} = \d+", f"{parameter} = {value}", text)
+        assert count, parameter
+    (WORK / f"{name}.gir").write_text(text)
+
+
+def tune_and_replay(name, case, prefix=()):
+    """Gives the file of tactics. The replay has no emulator, and so no device."""
+    flags = [f"{name}.gir", f"-tactics={name}.tactics"]
+    log = gopt(*flags, "-tune=60", "-o", "tuned.gopt", prefix=prefix)
+    assert re.search(r"tuned 1 of 1 distinct kernels .*no more to try.* becomes", log), log
+    assert gopt(*flags, "-o", "replayed.gopt") == ""
+    assert (WORK / "tuned.gopt").read_bytes() == (WORK / "replayed.gopt").read_bytes()
+    feeds = case.feeds(case.model(), {})
+    got = run_engine(WORK / "tuned.gopt", feeds.values(), WORK / name, runner=(*prefix, "gopt-run"))
+    assert_close(got, case.answers(feeds), case.tolerance)
+    return (WORK / f"{name}.tactics").read_text()
+
+
+# Two layers are one distinct kernel.
+layers = Case(
+    "(float[48, 96] x) => (float[48, 96] y) { h = MatMul(x, u)  y = MatMul(h, v) }",
+    {"u": (96, 96), "v": (96, 96)},
+)
+spoil("cpu", layers, [], rows=1, vectors=1)
+tactics = tune_and_replay("cpu", layers)
+assert re.fullmatch(r"gopt-tactics 1\n\S+ [0-9a-f]{16} product .* # 2 of .* tuned to .*\n", tactics)
+assert " rows=1 " not in tactics, tactics
+
+# The emulator takes time for each instruction, and this tile is mostly padding.
+small = Case("(float[24, 32] x) => (float[24, 32] y) { y = MatMul(x, u) }", {"u": (32, 32)})
+spoil("gpu", small, ["-target=sm_80", "-precision=f32"], rows=128, columns=32)
+tactics = tune_and_replay("gpu", small, EMULATED)
+assert " rows=128 " not in tactics and "tensor_cores=0" in tactics, tactics
+
+# Winograd's algorithm would be far faster, but it rounds in another way, and none is allowed here.
+conv = Case(
+    "(float[1, 32, 16, 16] x) => (float[1, 32, 14, 14] y) { y = Conv(x, w) }", {"w": (32, 32, 3, 3)}
+)
+spoil("conv", conv, ["-Os"], rows=1, vectors=1)
+log = gopt("conv.gir", "-tune=60", "-tactics=conv.tactics", "-rtol=0", "-atol=0")
+assert "gave other results" in log, log
+assert "winograd" not in (WORK / "conv.tactics").read_text()
+
+# The budget ends a search, and a terminal shows how much of it is gone.
+parent, child = pty.openpty()
+with subprocess.Popen(["gopt", "conv.gir", "-tune=1"], cwd=WORK, stderr=child) as process:
+    os.close(child)
+    shown = b""
+    while b"tuned" not in shown:
+        shown += os.read(parent, 4096)
+assert process.returncode == 0
+assert re.search(rb"tune \[#* *\] [01]/1\r", shown), shown
+assert "0 candidates" in gopt("conv.gir", "-tune=0.001")
