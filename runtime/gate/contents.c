@@ -67,6 +67,8 @@ bool contents_open(Contents *contents, const char *path)
     while (engine_file_annex(file, ENGINE_SECTION_REPORT, contents->outline_count, &in))
         if (!outline_read(&in, &contents->outlines[contents->outline_count++]))
             return report_error(path, "the engine's report is malformed");
+    if (profiles_read(file, &contents->profiles) != GOPT_OK)
+        return report_error(path, "%s", gopt_last_error());
     return read_states(contents);
 }
 
@@ -76,6 +78,7 @@ void contents_close(Contents *contents)
         outline_free(&contents->outlines[i]);
     free(contents->outlines);
     free(contents->kept_outputs);
+    profiles_release(&contents->profiles);
     free((void *)contents->provenance);
     engine_file_close(&contents->file);
 }

@@ -4,6 +4,7 @@
 
 #include "runtime/format/outline.h"
 #include "runtime/format/reader.h"
+#include "runtime/profiles.h"
 
 typedef struct Contents {
     const char *path;
@@ -11,6 +12,7 @@ typedef struct Contents {
     const char **provenance; /* keys and values in turn */
     int32_t provenance_count;
     int *kept_outputs; /* for each input, the output that a session keeps for it, or -1 */
+    Profiles profiles;
     Outline *outlines;
     int outline_count;
 } Contents;

@@ -53,6 +53,8 @@ FILE *findings_add(Findings *findings, Kind kind, const OutlineStep *old_step,
 
 /* From the tables, which every engine has. */
 void compare_interfaces(Findings *findings, const Contents *old, const Contents *new);
+/* A part of that. */
+void compare_ranges(Findings *findings, const Contents *old, const Contents *new);
 /* From the reports. `old` and `new` are NULL for an engine that has none. */
 void compare_outlines(Findings *findings, const Outline *old, const Outline *new);
 /* A part of that. */

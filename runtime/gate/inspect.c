@@ -64,6 +64,16 @@ static void print_text(const Contents *contents)
         contents_print_output(p.out, tables, i);
         print_phrase("output", &p);
     }
+    for (int i = 0; i < contents->profiles.count; i++) {
+        const GoptProfile *profile = &contents->profiles.at[i];
+        phrase_begin(&p);
+        for (int r = 0; r < profile->range_count; r++) {
+            GoptSizeRange range = profile->ranges[r];
+            fprintf(p.out, "%s%s=%" PRId64 ":%" PRId64 ":%" PRId64, r ? "," : "", range.name,
+                    range.least, range.typical, range.greatest);
+        }
+        print_phrase("profile", &p);
+    }
     fprintf(phrase_begin(&p), "%d", count_test_vectors(file));
     print_phrase("samples", &p);
     if (!contents->outline_count)
@@ -117,6 +127,22 @@ static void print_tensors(const Contents *contents)
                 print_json_string(stdout, size);
         }
         fputs("]}", stdout);
+    }
+    putchar(']');
+}
+
+static void print_profiles(Profiles profiles)
+{
+    fputs(",\n\"profiles\": [", stdout);
+    for (int i = 0; i < profiles.count; i++) {
+        fputs(i ? ",\n[" : "\n[", stdout);
+        for (int r = 0; r < profiles.at[i].range_count; r++) {
+            GoptSizeRange range = profiles.at[i].ranges[r];
+            print_field(r ? ", {" : "{", "name", range.name);
+            printf(", \"least\": %" PRId64 ", \"typical\": %" PRId64 ", \"greatest\": %" PRId64 "}",
+                   range.least, range.typical, range.greatest);
+        }
+        putchar(']');
     }
     putchar(']');
 }
@@ -184,6 +210,7 @@ static void print_json(const Contents *contents)
     }
     putchar(']');
     print_tensors(contents);
+    print_profiles(contents->profiles);
     fputs(",\n\"reports\": [", stdout);
     for (int i = 0; i < contents->outline_count; i++) {
         fputs(i ? "," : "", stdout);

@@ -157,5 +157,6 @@ void compare_interfaces(Findings *findings, const Contents *old, const Contents 
                         contents_print_output},
                  before, after);
     compare_states(findings, old, new);
+    compare_ranges(findings, old, new);
     compare_targets(findings, &old->file, &new->file);
 }

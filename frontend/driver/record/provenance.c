@@ -11,7 +11,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* -tune is among them so that replaying its tactics gives the same bytes. */
 static const char *const idle_flags[] = {
     "o",
     "report",
@@ -29,7 +28,6 @@ static const char *const idle_flags[] = {
     "verify-each",
     "verify-diagnostics",
     "test-vector",
-    "tune",
 };
 
 typedef enum Naming { NAMES_FILE, NAMES_INPUT_AND_FILE, NAMES_SAMPLES, NAMES_COMMAND } Naming;
@@ -156,7 +154,8 @@ static void add_flags(Provenance *p, const CompileOptions *options)
     Text flags = {0};
     for (int i = 0; i < options->given.count; i++) {
         GivenFlag flag = options->given.at[i];
-        if (name_list_has(idle, flag.name))
+        /* Replaying the tactics must give the same bytes as finding them. */
+        if (name_list_has(idle, flag.name) || (options->tune.tactics && !strcmp(flag.name, "tune")))
             continue;
         const char *value = add_named(p, flag);
         text_printf(&flags, "%s-%s%s%s", flags.length ? " " : "", flag.name, value ? "=" : "",
