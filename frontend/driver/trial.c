@@ -3,6 +3,7 @@
 
 #include "backend/backend.h"
 #include "backend/tool.h"
+#include "frontend/driver/fixed_draws.h"
 #include "frontend/driver/pipeline.h"
 #include "ir/pass_manager.h"
 #include "ir/verifier.h"
@@ -69,6 +70,7 @@ bool trial_write(Module *module, PassOptions options, const char *path)
         return false;
     Diag outer;
     report_only_errors(module->ctx, &outer);
+    fix_draws(module);
     EngineBuild *engine = backend_engine_begin(path);
     bool fine = backend_engine_add(engine, module, true);
     backend_engine_free(engine);

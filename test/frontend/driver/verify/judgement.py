@@ -142,3 +142,11 @@ Path("t.gir").write_text(edited)
 gopt("t.gir", "-verify")
 said = blames("the `schedule` that the file gives a strassen kernel", "t.gir", *EXACT)
 assert "removing that `schedule` avoids it" in said
+
+# A loop that waits for a lucky draw ends, and in the same round on both sides.
+lucky = model("""(float[3] x) => (float[3] y) <int64 n = {1000000000}, bool yes = {1}> {
+  y = Loop(n, yes, x) <body = g (int64 i, bool c, float[3] s) => (bool again, float[3] sum) {
+    limit = Constant<value_float = 0.95>() one = RandomUniform<shape = [1]>() u = Squeeze(one)
+    again = Less(u, limit) sum = Add(s, u) }>
+}""")
+gopt(lucky, "-verify", says=["the relative error is 0\n"])
