@@ -16,7 +16,7 @@ from pathlib import Path
 
 root = Path(sys.argv[1])
 page = (root / "docs/format.md").read_text()
-sections = dict(re.findall(r"^\| (\d+) \| [\w ]+ \| `(.*?)` \|", page, re.M))
+sections = dict(re.findall(r"^\| (\d+) \| [A-Z][\w ]+ \| `(.*?)` \|", page, re.M))
 parts = dict(re.findall(r"^\| `(\w+)` \| `(.*?)` \|", page, re.M))
 
 
