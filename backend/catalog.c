@@ -4,7 +4,10 @@
 void catalog_open(Catalog *catalog)
 {
     Map empty = {.arena = &catalog->arena};
-    *catalog = (Catalog){.faults.numbers = empty, .labels.numbers = empty, .weights = empty};
+    *catalog = (Catalog){.faults.numbers = empty,
+                         .labels.numbers = empty,
+                         .operators.numbers = empty,
+                         .weights = empty};
 }
 
 void catalog_close(Catalog *catalog)

@@ -12,6 +12,7 @@ typedef struct StringList {
 typedef struct Catalog {
     Arena arena;
     StringList faults, labels; /* of checks, and of launches */
+    StringList operators;      /* of plugins */
     Map weights;               /* a set; see weights.c */
 } Catalog;
 

@@ -23,5 +23,9 @@ static void describe_states(EngineBuild *engine, const Op *func)
 
 void demands_describe(EngineBuild *engine, const Program *program)
 {
+    const StringList *operators = &program->catalog->operators;
+    if (operators->strings.count)
+        codec_put_strings(backend_engine_annex(engine, ENGINE_SECTION_PLUGINS),
+                          operators->strings.at, operators->strings.count);
     describe_states(engine, program->func);
 }

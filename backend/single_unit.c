@@ -125,6 +125,9 @@ bool backend_make_object(const Module *module, const char *prefix, Text *object,
         ok = diag_error(&module->ctx->diag, single.program.image_decoder->loc,
                         "ImageDecoder needs the runtime, so an object file cannot hold it; write "
                         "an engine instead");
+    if (ok && single.program.catalog->operators.strings.count)
+        ok = op_error(module->op, "plugins need the runtime, so an object file cannot call them; "
+                                  "write an engine instead");
     if (ok) {
         export_symbols(&single, prefix);
         header_write(&single.program, prefix, header);

@@ -20,8 +20,9 @@ typedef struct Context {
     Map ops_by_name;
     VEC(const struct Dialect *) dialects;
     VEC(Cleanup) cleanups;
-    int64_t next_index; /* the number of the next fresh index symbol */
-    int64_t next_size;  /* likewise, in the name of a size symbol */
+    const char **plugins; /* the paths that its engines are opened with; NULL, or ends with that */
+    int64_t next_index;   /* the number of the next fresh index symbol */
+    int64_t next_size;    /* likewise, in the name of a size symbol */
 } Context;
 
 /* Knows only the built-in operations, and drops diagnostics until it is given a handler. */

@@ -23,6 +23,8 @@ static Elem obstacle(const Op *kernel)
 static Origin origin_of(Placement *placement, const Op *op)
 {
     const Origin *known = op ? map_get(&placement->origins, op) : NULL;
+    if (op_is(op, FLOW_CUSTOM))
+        return flow_needs_host(op) ? FROM_ISLAND : FROM_GPU;
     if (known || !is_kernel(op))
         return known ? *known : FROM_INPUTS;
     const ScheduleKind *kind = schedule_kind(op);
@@ -54,7 +56,8 @@ Placement placement_start(const Op *func, const Target *target, Arena *arena)
 static bool is_read_on(const Value *tensor, bool gpu)
 {
     FOR_USES(use, tensor) {
-        if (!gpu && op_is(use->user, FLOW_DECODE_IMAGE))
+        if (gpu ? op_is(use->user, FLOW_CUSTOM) && !flow_needs_host(use->user)
+                : flow_needs_host(use->user))
             return true;
         const Op *reader = enclosing_kernel(use->user);
         const ScheduleKind *kind = schedule_kind(reader);
@@ -81,8 +84,7 @@ Memory home_of(Value *tensor, const Target *target)
     const ScheduleKind *kind = schedule_kind(storage->op);
     bool is_input = !storage->op && op_is(storage->region->owner, BUILTIN_FUNC) &&
                     !state_of_input(storage, NULL);
-    bool on_host =
-        op_is(storage->op, FLOW_DECODE_IMAGE) || (is_input && is_read_on(storage, false));
+    bool on_host = flow_needs_host(storage->op) || (is_input && is_read_on(storage, false));
     bool on_gpu = kind ? kind->on_gpu : target->arch == ARCH_NVPTX && !on_host;
     return on_gpu ? MEMORY_DEVICE : MEMORY_HOST;
 }
@@ -102,12 +104,12 @@ static bool next_island(const Op *func, Island *island)
         const ScheduleKind *kind = schedule_kind(op);
         if (kind && kind->on_gpu && island->first)
             break;
-        bool decodes = op_is(op, FLOW_DECODE_IMAGE);
-        if (!decodes && (!kind || kind->on_gpu || kind == &schedule_view))
+        bool is_bound = flow_needs_host(op);
+        if (!is_bound && (!kind || kind->on_gpu || kind == &schedule_view))
             continue;
         island->first = island->first ? island->first : op;
         island->last = op;
-        island->cause = island->cause || !(decodes || obstacle(op)) ? island->cause : op;
+        island->cause = island->cause || !(is_bound || obstacle(op)) ? island->cause : op;
         island->kernels++;
     }
     return island->first;
@@ -119,6 +121,9 @@ static const char *cause_of(const Island *island)
         return "its schedule is one of the CPU's";
     if (op_is(island->cause, FLOW_DECODE_IMAGE))
         return "there is no GPU schedule for ImageDecoder";
+    if (op_is(island->cause, FLOW_CUSTOM))
+        return arena_printf(&island->cause->ctx->arena, "the plugin has no CUDA launch for %s",
+                            op_string(island->cause, "name"));
     return arena_printf(&island->cause->ctx->arena, "there is no GPU schedule for a %s in %s",
                         op_is(island->cause, TILE_CONTRACT) ? "matrix product"
                                                             : island->cause->def->name,
@@ -136,7 +141,7 @@ void remark_placement(const char *name, const Op *func, const Target *target)
     }
     for (Island island = {0}; has_gpu && next_island(func, &island);) {
         for (const Op *op = island.first; op != island.last->next; op = op->next) {
-            bool is_bound = op_is(op, FLOW_DECODE_IMAGE) || (is_kernel(op) && obstacle(op));
+            bool is_bound = flow_needs_host(op) || (is_kernel(op) && obstacle(op));
             if (is_bound || (!island.cause && op == island.first))
                 REMARK(REMARK_MISSED, name, op, "%s runs on the CPU: %s", op_place(op),
                        cause_of(&(Island){.cause = is_bound ? op : NULL}));
@@ -178,15 +183,18 @@ static void describe_copy(Value *tensor, const char *direction, Map *seen, Text 
 static void describe_copies(const Op *kernel, const Target *target, Map *seen, Text *text)
 {
     for (const Op *load = kernel; load; load = op_walk(load, kernel)) {
-        bool reads = op_is(load, TILE_LOAD) || op_is(load, FLOW_DECODE_IMAGE);
-        Value *tensor = reads ? op_operand(load, 0) : NULL;
-        if (tensor && home_of(tensor, target) == MEMORY_DEVICE)
-            describe_copy(tensor, "from the GPU", seen, text);
-        else if (tensor && !storage_of(tensor)->op && is_read_on(storage_of(tensor), true))
-            describe_copy(tensor, "to the GPU", seen, text);
+        bool reads = op_is(load, TILE_LOAD) || flow_needs_host(load);
+        for (int i = 0; reads && i < load->operand_count; i++) {
+            Value *tensor = op_operand(load, i);
+            if (home_of(tensor, target) == MEMORY_DEVICE)
+                describe_copy(tensor, "from the GPU", seen, text);
+            else if (!storage_of(tensor)->op && is_read_on(storage_of(tensor), true))
+                describe_copy(tensor, "to the GPU", seen, text);
+        }
     }
-    if (is_read_on(op_result(kernel), true))
-        describe_copy(op_result(kernel), "to the GPU", seen, text);
+    for (int i = 0; i < kernel->result_count; i++)
+        if (is_read_on(&kernel->results[i], true))
+            describe_copy(&kernel->results[i], "to the GPU", seen, text);
 }
 
 void describe_islands(const Op *func, const Target *target, Text *text)
@@ -200,8 +208,7 @@ void describe_islands(const Op *func, const Target *target, Text *text)
         loc_format(text, island.cause ? island.cause->loc : island.first->loc);
         text_printf(text, ": %s\n", cause_of(&island));
         for (const Op *op = island.first; op != island.last->next; op = op->next)
-            if (op_is(op, FLOW_DECODE_IMAGE) ||
-                (is_kernel(op) && schedule_kind(op) != &schedule_view))
+            if (flow_needs_host(op) || (is_kernel(op) && schedule_kind(op) != &schedule_view))
                 describe_copies(op, target, &seen, text);
     }
     arena_release(&scratch);

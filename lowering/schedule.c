@@ -291,11 +291,13 @@ static void copy_outputs(PassContext *pass, const Placement *placement, Op *end)
         bool is_state = state_of_output(op_parent(end), i, &state);
         if (is_state && state.appends)
             continue;
-        bool on_gpu = source && op_is(op_parent(end), BUILTIN_FUNC) && !is_state
-                          ? source->on_gpu
+        bool is_made = source || op_is(storage->op, FLOW_CUSTOM);
+        bool made_on_gpu = home_of(storage, module_target(pass->module)) == MEMORY_DEVICE;
+        bool on_gpu = is_made && op_is(op_parent(end), BUILTIN_FUNC) && !is_state
+                          ? made_on_gpu
                           : placement->has_gpu;
         bool is_joined = op_is(storage->op, TILE_JOIN) && !is_append(storage->op, NULL);
-        if ((source ? source->on_gpu == on_gpu : is_joined) && type_is_row_major(output->type) &&
+        if ((is_made ? made_on_gpu == on_gpu : is_joined) && type_is_row_major(output->type) &&
             !map_get(&taken, storage))
             map_put(&taken, storage, storage);
         else

@@ -130,6 +130,32 @@ static bool lower_kernel(Lowering *l, Op *op)
     return lowered;
 }
 
+/* Unlike those of other flow operations, its results lie in the arena. */
+static bool lower_custom(Lowering *l, Op *op)
+{
+    Context *ctx = op->ctx;
+    Memory memory = home_of(op_result(op), l->target);
+    int count = op->operand_count + op->result_count;
+    Value **buffers = ARENA_NEW(l->pass->scratch, Value *, 1 + count);
+    const Attr **shapes = ARENA_NEW(l->pass->scratch, const Attr *, count);
+    buffers[0] = constant_buffer(&l->b, op_attr(op, "parameters"), MEMORY_HOST);
+    for (int i = 0; i < count; i++) {
+        Value *tensor =
+            i < op->operand_count ? op_operand(op, i) : &op->results[i - op->operand_count];
+        if (!provide(l, tensor, memory))
+            return false;
+        buffers[1 + i] = map_get(&l->buffers[memory], tensor);
+        shapes[i] = attr_dims(ctx, value_shape(tensor));
+    }
+    if (memory == MEMORY_HOST)
+        finish_copies(l);
+    build_op(&l->b, FLOW_CALL, NULL, (Values){1 + count, buffers},
+             ATTRS({"name", op_attr(op, "name")}, {"plugin", op_attr(op, "plugin")},
+                   {"inputs", attr_int(ctx, op->operand_count)},
+                   {"shapes", attr_list(ctx, count, shapes)}));
+    return true;
+}
+
 /* Its bodies move over as they are, and are lowered in their turn. */
 static bool lower_flow(Lowering *l, Op *op)
 {
@@ -161,7 +187,7 @@ static bool lower_body(Lowering *l, const Region *tiles)
         l->b.loc = op->loc;
         if (is_kernel(op) && !lower_kernel(l, op))
             return false;
-        if (is_flow_op(op) && !lower_flow(l, op))
+        if (is_flow_op(op) && !(op_is(op, FLOW_CUSTOM) ? lower_custom : lower_flow)(l, op))
             return false;
         if (op == tiles->last && op_is(tiles->owner, BUILTIN_BODY))
             finish_copies(l); /* the next round uses the same memory */

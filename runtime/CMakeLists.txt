@@ -6,8 +6,8 @@ set(runtime_uses gopt-format Threads::Threads ${CMAKE_DL_LIBS})
 
 # gopt's own programs link the static form, so that each is one file that can be copied.
 gopt_layer(gopt-runtime-static
-           SOURCES buffer.c code.c cores.c engine.c library.c observe.c pool.c profiles.c session.c
-           signature.c sites.c sizes.c state.c status.c
+           SOURCES buffer.c code.c cores.c engine.c library.c observe.c plugin_file.c plugins.c
+           pool.c profiles.c session.c signature.c sites.c sizes.c state.c status.c
            cuda/device.c cuda/driver.c cuda/graphs.c cuda/queue.c cuda/request.c
            image/bitmaps.c image/decode.c image/jpeg.c image/jpeg2000.c image/png.c image/tiff.c
            image/webp.c
@@ -17,6 +17,11 @@ add_library(gopt-runtime SHARED $<TARGET_OBJECTS:gopt-runtime-static>)
 set_target_properties(gopt-runtime PROPERTIES LINKER_LANGUAGE C)
 target_link_libraries(gopt-runtime PRIVATE ${runtime_uses})
 configure_file(gopt-runtime.h ${PROJECT_BINARY_DIR}/include/gopt-runtime.h COPYONLY)
+configure_file(gopt-plugin.h ${PROJECT_BINARY_DIR}/include/gopt-plugin.h COPYONLY)
+
+add_library(gopt-example-plugin MODULE example/gate.c)
+target_include_directories(gopt-example-plugin PRIVATE ${PROJECT_BINARY_DIR}/include)
+target_link_libraries(gopt-example-plugin PRIVATE ${CMAKE_DL_LIBS})
 
 # gopt, which runs engines to verify and to calibrate, shares this part of gopt-run.
 gopt_layer(gopt-arrays SOURCES run/tensor.c USES gopt-runtime-static gopt-cli m)

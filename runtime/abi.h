@@ -87,6 +87,13 @@ typedef struct GoptCall {
      * does. Only engines whose tables say `decodes_images` may call it. */
     void *(*decode_image)(void *session, int64_t site, const void *stream, int64_t bytes,
                           int64_t *sizes);
+
+    /* Runs an operator from the engine's list of plugins, and fails as `reserve` does. `tensors`
+     * are the inputs, the outputs and a workspace. Each has its data, type, rank and GOPT_MAX_RANK
+     * sizes.
+     */
+    void *(*call_plugin)(void *session, int64_t number, const void *parameters, const void *tensors,
+                         int64_t input_count, int64_t output_count, int64_t on_device);
 } GoptCall;
 
 typedef void GoptEntry(GoptCall *call, int32_t phase);

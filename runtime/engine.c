@@ -6,6 +6,7 @@
 #include "runtime/signature.h"
 #include "runtime/status.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,6 +84,8 @@ static GoptStatus load(GoptEngine *engine, const char *path, const GoptOpenOptio
     for (int i = 0; i < tables->output_count; i++)
         describe_output(&engine->outputs[i], &tables->outputs[i]);
     status = states_open(engine);
+    if (status == GOPT_OK)
+        status = plugins_open(&engine->plugins, &engine->file, options->plugins);
     return status == GOPT_OK ? loaded_code_open(&engine->code, &engine->file) : status;
 }
 
@@ -119,7 +122,10 @@ GoptStatus gopt_engine_open(const char *path, const GoptOpenOptions *options_or_
     atomic_init(&opened->references, 1);
     gpu_devices_init(&opened->gpus);
 
+    errno = 0;
     status = load(opened, path, &options);
+    if (status == GOPT_ERROR_ENGINE && errno == ENOMEM) /* a list could not be decoded for that */
+        status = status_out_of_memory();
     if (status == GOPT_OK)
         *engine = opened;
     else
@@ -131,6 +137,7 @@ void gopt_engine_close(GoptEngine *engine)
 {
     if (!engine || atomic_fetch_sub(&engine->references, 1) > 1)
         return;
+    plugins_close(&engine->plugins);
     gpu_devices_release(&engine->gpus);
     loaded_code_close(&engine->code);
     engine_file_close(&engine->file);

@@ -4,6 +4,7 @@
 
 #include "runtime/code.h"
 #include "runtime/cuda/device.h"
+#include "runtime/plugins.h"
 #include "runtime/profiles.h"
 #include "runtime/state.h"
 
@@ -22,6 +23,7 @@ struct GoptEngine {
     LoadedCode code;
     GpuDevices gpus;
     Profiles profiles;
+    Plugins plugins;
     TensorDescription *inputs;
     TensorDescription *outputs;
     EngineState *states;

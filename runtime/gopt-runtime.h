@@ -27,6 +27,7 @@ typedef enum GoptStatus {
     GOPT_ERROR_FAULT = 7,       /* a check in the model failed: on sizes, or on an index */
     GOPT_ERROR_DEVICE = 8, /* the GPU or its driver failed, perhaps for the rest of the process */
     GOPT_ERROR_UNTRUSTED = 9, /* the signature is missing, or is not that of a trusted key */
+    GOPT_ERROR_PLUGIN = 10,   /* a plugin is missing, has changed, or has reported a failure */
 } GoptStatus;
 
 /* ONNX's element type numbers. Types narrower than a byte take a byte for each element, and lie
@@ -80,6 +81,9 @@ typedef struct GoptOpenOptions {
      * Base64. Then PATH.minisig must be a signature of the engine by one of them. The engine is
      * read into private memory, and checked there in full, before any of its code is loaded. */
     const char *trusted_key;
+    /* NULL, or paths of plugins, ending with NULL. One is loaded only if the engine has its
+     * SHA-256. */
+    const char *const *plugins;
 } GoptOpenOptions;
 
 /* The file is mapped: while it is open it may be replaced or deleted, but not written to. */

@@ -33,8 +33,11 @@ static GoptStatus initialize(GoptSession *session)
     session->input_data = allocate_array(tables->input_count, sizeof(void *));
     session->output_data = allocate_array(tables->output_count, sizeof(void *));
     session->output_shapes = allocate_array(tables->output_count, sizeof(int64_t[GOPT_MAX_RANK]));
-    if (!session->input_shapes || !session->input_is_on_device || !session->outputs ||
-        !session->sizes || !session->input_data || !session->output_data || !session->output_shapes)
+    session->plugin_contexts =
+        allocate_array(session->engine->plugins.operator_count, sizeof(void *));
+    if (!session->plugin_contexts || !session->input_shapes || !session->input_is_on_device ||
+        !session->outputs || !session->sizes || !session->input_data || !session->output_data ||
+        !session->output_shapes)
         return status_out_of_memory();
 
     const int64_t *shape = session->output_shapes;
@@ -44,8 +47,8 @@ static GoptStatus initialize(GoptSession *session)
     }
     session->pool = thread_pool_create(session->threads);
     if (!session->pool)
-        return STATUS_FAIL(GOPT_ERROR_SYSTEM, "cannot start %d threads: %s", session->threads,
-                           strerror(errno));
+        return STATUS_FAIL(errno == ENOMEM ? GOPT_ERROR_MEMORY : GOPT_ERROR_SYSTEM,
+                           "cannot start %d threads: %s", session->threads, strerror(errno));
     session->call = (GoptCall){
         .weights = session->engine->file.weights,
         .sizes = session->sizes,
@@ -59,6 +62,7 @@ static GoptStatus initialize(GoptSession *session)
         .place_output = place_late_output,
         .session = session,
         .decode_image = image_decode,
+        .call_plugin = plugins_call,
     };
     if (getentropy(session->call.draws, sizeof *session->call.draws))
         session->call.draws[0] = (uint64_t)time(NULL) ^ (uintptr_t)session;
@@ -110,6 +114,7 @@ void gopt_session_destroy(GoptSession *session)
 {
     if (!session)
         return;
+    plugins_end_session(session);
     states_destroy(session);
     gpu_session_destroy(session);
     sites_release(&session->sites);

@@ -34,7 +34,8 @@ struct GoptSession {
     Sites sites;
     SessionState *states; /* ends with one that is zeroed */
     bool holds_state;
-    GoptStatus failure; /* of what the running code has asked for */
+    void **plugin_contexts; /* one for each of the engine's operators */
+    GoptStatus failure;     /* of what the running code has asked for */
 
     Observation observation;
 

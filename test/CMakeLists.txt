@@ -25,6 +25,8 @@ foreach(source ${unit_tests})
     endif()
     target_link_libraries(${name} PRIVATE ${layers} m)
 endforeach()
+target_link_options(allocation_test PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=reallocarray)
 
 # Lets the runtime be tested without the compiler.
 add_executable(write-engine runtime/Inputs/write_engine.c)

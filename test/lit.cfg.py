@@ -60,6 +60,10 @@ if "pytorch" in lit_config.params:
     config.available_features.add("pytorch")
     config.substitutions.append(("%{pytorch}", shlex.quote(lit_config.params["pytorch"])))
 
+# -Dtsan turns on the test that builds the runtime again, under ThreadSanitizer.
+if "tsan" in lit_config.params:
+    config.available_features.add("thread-sanitizer")
+
 # utils/check cross-builds the runtime there.
 aarch64_run = os.path.join(build, "aarch64", "bin", "gopt-run")
 if os.path.exists(aarch64_run) and shutil.which("qemu-aarch64"):

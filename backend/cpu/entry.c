@@ -18,6 +18,7 @@ static bool computes(const Op *func)
             break;
         case FLOW_SIZE:
         case FLOW_DECODE_IMAGE:
+        case FLOW_CALL:
         case BUILTIN_CONSTANT:
         case BUILTIN_GUARD:
         case BUILTIN_RETURN:

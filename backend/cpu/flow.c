@@ -171,6 +171,42 @@ static void emit_decode_image(Emitter *e, const Op *op)
         ask_for_memory(e, offsetof(GoptCall, decode_image), arguments, COUNT_OF(arguments)));
 }
 
+/* Plugins */
+
+static void emit_plugin_call(Emitter *e, const Op *op)
+{
+    enum { TENSOR_WORDS = 3 + GOPT_MAX_RANK };
+    Program *program = e->program;
+    int count = op->operand_count - 1;
+    stop_after_fault(e);
+    LLVMValueRef tensors = LLVMBuildAlloca(
+        e->prologue, LLVMArrayType2(e->i64, (uint64_t)count * TENSOR_WORDS), "tensors");
+    for (int i = 0; i < count; i++) {
+        Shape shape = attr_as_shape(op_attr(op, "shapes")->items[i]);
+        LLVMValueRef words[TENSOR_WORDS] = {emitted_operand(e, op, 1 + i),
+                                            word(e, value_elem(op_operand(op, 1 + i))),
+                                            word(e, shape.rank)};
+        for (int d = 0; d < shape.rank; d++)
+            words[3 + d] = cpu_checked_size(e, shape.at[d]);
+        for (int w = 0; w < 3 + shape.rank; w++)
+            LLVMBuildStore(e->builder, words[w],
+                           emit_word_address(e, e->builder, tensors, i * TENSOR_WORDS + w));
+    }
+    const char *listed =
+        intern(program->ctx,
+               arena_printf(&e->arena, "%s %s", op_string(op, "plugin"), op_string(op, "name")));
+    int64_t number = catalog_number(program->catalog, &program->catalog->operators, listed);
+    int64_t inputs = op_int(op, "inputs");
+    LLVMValueRef arguments[] = {NULL,
+                                word(e, number),
+                                emitted_operand(e, op, 0),
+                                tensors,
+                                word(e, inputs),
+                                word(e, count - inputs - 1),
+                                side_of(e, op_operand(op, 1))};
+    ask_for_memory(e, offsetof(GoptCall, call_plugin), arguments, COUNT_OF(arguments));
+}
+
 /* Branches and loops */
 
 static void emit_if(Emitter *e, const Op *op)
@@ -281,6 +317,7 @@ bool cpu_emit_flow(Emitter *e, const Op *op)
     switch (op->def->code) {
     case FLOW_SIZE: emit_size(e, op); return true;
     case FLOW_DECODE_IMAGE: emit_decode_image(e, op); return true;
+    case FLOW_CALL: emit_plugin_call(e, op); return true;
     case FLOW_IF: emit_if(e, op); return true;
     case FLOW_REPEAT: emit_repeat(e, op); return true;
     case BUILTIN_GUARD:

@@ -121,7 +121,7 @@ static Unknowns count_unknown_operators(Arena *scratch, const Op *func)
     Unknowns unknowns = {0};
     Map by_name = {.arena = scratch};
     FOR_NESTED_OPS(op, func) {
-        if (!op_is(op, GRAPH_OPAQUE))
+        if (!op_is(op, GRAPH_OPAQUE) || op->def->native)
             continue;
         const Attr *name =
             attr_list(op->ctx, 2, (const Attr *[]){op_attr(op, "domain"), op_attr(op, "op_type")});

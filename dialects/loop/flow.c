@@ -4,7 +4,12 @@
 bool is_flow_op(const Op *op)
 {
     return op_is(op, FLOW_SIZE) || op_is(op, FLOW_IF) || op_is(op, FLOW_REPEAT) ||
-           op_is(op, FLOW_DECODE_IMAGE);
+           op_is(op, FLOW_DECODE_IMAGE) || op_is(op, FLOW_CUSTOM);
+}
+
+bool flow_needs_host(const Op *op)
+{
+    return op_is(op, FLOW_DECODE_IMAGE) || (op_is(op, FLOW_CUSTOM) && !op_int(op, "launches"));
 }
 
 Op *flow_body(const Op *op, int region)
@@ -222,6 +227,35 @@ static bool verify_repeat(const Op *op)
     return verify_body(op, &op->regions[0], (int)carried, sizes);
 }
 
+static bool verify_call(const Op *op)
+{
+    const Attr *shapes = op_attr(op, "shapes");
+    int count = op->operand_count - 1;
+    bool fine = shapes->kind == ATTR_LIST && shapes->count == count && op_int(op, "inputs") >= 0 &&
+                op_int(op, "inputs") < count && op_operand(op, 0)->type->memory == MEMORY_HOST;
+    for (int i = 0; fine && i < count; i++)
+        fine = shapes->items[i]->count <= MAX_RANK &&
+               has_dims(shapes->items[i], shapes->items[i]->count) &&
+               op_operand(op, 1 + i)->type->memory == op_operand(op, 1)->type->memory;
+    return fine || op_error(op, "needs its parameters on the host, and then its inputs, results "
+                                "and workspace in one memory, each with a shape");
+}
+
+static bool verify_plugin_op(const Op *op)
+{
+    if (op_is(op, FLOW_CALL) != (op_level(op) == LEVEL_LOOP))
+        return op_error(op, "cannot be at the %s level", level_name(op_level(op)));
+    for (int i = 0; i < op->operand_count; i++)
+        if (!op_operand(op, i) || !is_data(op, op_operand(op, i)))
+            return op_operand(op, i) ? false : op_error(op, "cannot omit an operand");
+    for (int i = 0; i < op->result_count; i++)
+        if (op->results[i].type->kind != TYPE_TENSOR || !type_is_row_major(op->results[i].type))
+            return op_error(op, "result %d must be a row-major tensor", i);
+    if (op_is(op, FLOW_CALL))
+        return verify_call(op);
+    return op->result_count || op_error(op, "needs a result for its workspace");
+}
+
 static bool verify(const Op *op)
 {
     if (!lies_in_function(op))
@@ -229,6 +263,8 @@ static bool verify(const Op *op)
     if (op_is(op, FLOW_IF))
         return verify_body(op, &op->regions[0], op->result_count, op_defined_count(op)) &&
                verify_body(op, &op->regions[1], op->result_count, op_defined_count(op));
+    if (op_is(op, FLOW_CUSTOM) || op_is(op, FLOW_CALL))
+        return verify_plugin_op(op);
     if (op_is(op, FLOW_DECODE_IMAGE))
         return verify_decode_image(op);
     return op_is(op, FLOW_SIZE) ? verify_size(op) : verify_repeat(op);

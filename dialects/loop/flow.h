@@ -11,6 +11,8 @@ enum { IMAGE_CHANNELS = 3 };
 extern const Dialect flow_dialect;
 
 bool is_flow_op(const Op *op);
+/* Whether it is a flow operation that works on the host even where there is a GPU. */
+bool flow_needs_host(const Op *op);
 /* The body in a region of a flow.if or flow.repeat. */
 Op *flow_body(const Op *op, int region);
 

@@ -71,6 +71,7 @@ typedef enum Flag {
     FLAG_VERIFY_EACH,
     FLAG_VERIFY_DIAGNOSTICS,
     FLAG_SPLIT_INPUT_FILE,
+    FLAG_PLUGIN,
     FLAG_RULES,
     FLAG_DISABLE,
     FLAG_ENABLE,
@@ -153,6 +154,7 @@ static const CliFlag flags[] = {
                                  .help = "Compare diagnostics with `expected-error` comments"},
     [FLAG_SPLIT_INPUT_FILE] = {"split-input-file",
                                .help = "Take the parts between `// -----` lines one by one"},
+    [FLAG_PLUGIN] = {"plugin", "LIB", .help = "Load custom operators from a shared library"},
     [FLAG_RULES] = {"rules", "FILE", .help = "Load rewrite rules and operators"},
     [FLAG_DISABLE] = {"disable", "NAME,...", .help = "Do without these rules, passes or schedules"},
     [FLAG_ENABLE] = {"enable", "NAME,...", .help = "Apply these `approx` rules without -Ofast"},
@@ -486,6 +488,7 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     case FLAG_VERIFY_EACH: options->verify_each = true; break;
     case FLAG_VERIFY_DIAGNOSTICS: r->line->verify_diagnostics = true; break;
     case FLAG_SPLIT_INPUT_FILE: r->line->split_input = true; break;
+    case FLAG_PLUGIN: add_name(r, &options->plugins, value); break;
     case FLAG_RULES: add_name(r, &r->line->rule_files, value); break;
     case FLAG_DISABLE: return read_names(r, flag, value, &options->pass.disabled);
     case FLAG_ENABLE: return read_names(r, flag, value, &options->pass.enabled);
@@ -643,8 +646,8 @@ static bool settle_verify(Reading *r)
 /* Such a file has its target in it, its sizes fixed, and its weights as the flags made them. */
 static void note_for_reproducer(Reading *r, Flag flag, const char *value)
 {
-    static const Flag kept[] = {FLAG_RULES, FLAG_DISABLE,   FLAG_RTOL,      FLAG_ATOL,
-                                FLAG_OPSET, FLAG_AVOID_OPS, FLAG_FOLD_LIMIT};
+    static const Flag kept[] = {FLAG_PLUGIN, FLAG_RULES, FLAG_DISABLE,   FLAG_RTOL,
+                                FLAG_ATOL,   FLAG_OPSET, FLAG_AVOID_OPS, FLAG_FOLD_LIMIT};
     bool is_kept = flag >= FLAG_O0 && flag <= FLAG_OS;
     for (int i = 0; i < COUNT_OF(kept); i++)
         is_kept |= flag == kept[i];

@@ -9,6 +9,7 @@
 #include "frontend/driver/files.h"
 #include "frontend/driver/monitor.h"
 #include "frontend/driver/pipeline.h"
+#include "frontend/driver/plugins.h"
 #include "frontend/driver/precision/precision.h"
 #include "frontend/driver/profiles/footprint.h"
 #include "frontend/driver/record/provenance.h"
@@ -330,7 +331,7 @@ static bool read_input(Compilation *c, const Source *source)
         source->text ? parse_module(c->ctx, source) : onnx_import(c->ctx, source->path, import);
     if (c->module && report_is_stored(c->options))
         c->provenance = provenance_begin(source, data_files, c->arena);
-    bool fine = c->module && verify_module(c->module) &&
+    bool fine = c->module && verify_module(c->module) && bind_plugins(c->module, c->options) &&
                 cut_and_specialize(c->module, c->options) &&
                 declare_states(c->module, c->options) && choose_target(c->module, c->target) &&
                 choose_host(c->module, c->options->host) && check_ptx_output(c);

@@ -79,6 +79,7 @@ typedef struct CompileOptions {
     VEC(FixedInput) inputs;
     VEC(SizeRanges) profiles; /* with the names as they were given */
     NameList cut_inputs, cut_outputs;
+    NameList plugins;
     NameList states; /* each is OUTPUT=INPUT, with stars */
 
     int64_t opset; /* of an ONNX file; 0 keeps the model's own */

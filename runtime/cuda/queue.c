@@ -47,8 +47,7 @@ static void check(GpuQueue *queue, CudaResult result, const char *action)
         queue->status = cuda_check(&queue->device->cuda, result, action);
 }
 
-/* Starts what has been recorded. */
-static void submit(GpuQueue *queue)
+void gpu_queue_submit(GpuQueue *queue)
 {
     Segment segment = queue->recorded;
     queue->recorded.count = 0;
@@ -86,7 +85,7 @@ static bool is_pinned(const GpuQueue *queue, const void *place)
  * are patched. */
 static void copy_directly(GpuQueue *queue, Segment copy)
 {
-    submit(queue);
+    gpu_queue_submit(queue);
     if (queue->status != GOPT_OK)
         return;
     queue->is_busy = true;
@@ -117,7 +116,7 @@ void gpu_queue_move(GpuQueue *queue, void *to, const void *from, size_t bytes)
 void gpu_queue_wait(void *queue)
 {
     GpuQueue *self = queue;
-    submit(self);
+    gpu_queue_submit(self);
     if (self->is_busy)
         check(self, self->device->cuda.synchronize(self->stream), "run on the GPU");
     self->is_busy = false;

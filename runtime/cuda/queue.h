@@ -32,6 +32,8 @@ void gpu_queue_launch(void *queue, int64_t kernel, int64_t blocks, const uint64_
                       int64_t parameter_count);
 void gpu_queue_copy(void *queue, void *to, const void *from, int64_t bytes, int64_t to_device);
 void gpu_queue_wait(void *queue);
+/* Starts what has been recorded. */
+void gpu_queue_submit(GpuQueue *queue);
 /* Copies within the device. */
 void gpu_queue_move(GpuQueue *queue, void *to, const void *from, size_t bytes);
 

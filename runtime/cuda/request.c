@@ -268,6 +268,25 @@ void gpu_session_expect_growth(GpuSession *gpu)
     gpu->queue.graphs.patches = true;
 }
 
+/* Plugins */
+
+void gpu_session_call_inside(GpuSession *gpu, void (*function)(void *), void *argument)
+{
+    const GpuDevice *device = gpu->queue.device;
+    bool has_entered = device->cuda.push_context(device->context) == CUDA_OK;
+    function(argument);
+    if (has_entered)
+        gpu_device_leave(device);
+}
+
+GoptStatus gpu_session_lend_stream(GpuSession *gpu, void **stream)
+{
+    gpu_queue_submit(&gpu->queue);
+    gpu->queue.is_busy = true;
+    *stream = gpu->queue.stream;
+    return gpu->queue.status;
+}
+
 /* Sizes that depend on data */
 
 GoptStatus gpu_session_wait(GpuSession *gpu)

@@ -30,8 +30,13 @@ GoptStatus gpu_session_transfer(GpuSession *gpu, CommandKind kind, void *to, con
 /* Says, before the first run, that sizes will hardly ever repeat. */
 void gpu_session_expect_growth(GpuSession *gpu);
 
+/* Calls a function while the GPU's context is current. */
+void gpu_session_call_inside(GpuSession *gpu, void (*function)(void *), void *argument);
+
 /* The rest is for use during a run. */
 
+/* Starts what is queued, and gives the stream, for work that is to follow it. */
+GoptStatus gpu_session_lend_stream(GpuSession *gpu, void **stream);
 GoptStatus gpu_session_wait(GpuSession *gpu);
 /* Replaces device memory that nothing queued uses by `bytes` that start with its first `kept`. */
 GoptStatus gpu_session_grow(GpuSession *gpu, SessionBuffer *buffer, size_t bytes, size_t kept);

@@ -6,9 +6,12 @@
 
 enum { JSON_SCHEMA_VERSION = 1 };
 
+enum { MOST_PLUGINS = 64 };
+
 typedef struct GateOptions {
     const char *engines[2]; /* for diff, the old and the new */
     const char *trust;
+    const char *plugins[MOST_PLUGINS + 1]; /* ends with NULL */
     bool json, no_run;
     Gates gates;
 } GateOptions;

@@ -8,11 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum Flag { JSON, TRUST, NO_RUN, FAIL_ON, HELP, H, VERSION, FLAG_COUNT } Flag;
+typedef enum Flag { JSON, TRUST, PLUGIN, NO_RUN, FAIL_ON, HELP, H, VERSION, FLAG_COUNT } Flag;
 
 static const CliFlag flags[FLAG_COUNT] = {
     [JSON] = {"json", NULL, "Print JSON", false},
     [TRUST] = {"trust", "KEY.pub", "verify: require ENGINE.minisig, made with this key", false},
+    [PLUGIN] = {"plugin", "LIB", "verify: a plugin that the engine needs; may be repeated", false},
     [NO_RUN] = {"no-run", NULL, "verify: load no code, as for another machine's engine", false},
     [FAIL_ON] = {"fail-on", "KIND,...", "diff: fail on these kinds of finding, or on all", false},
     [HELP] = {"help", NULL, "Print this text", false},
@@ -31,7 +32,7 @@ static const Command commands[] = {
     {"inspect", "ENGINE", "Print its provenance, inputs, outputs and report", 1, 1 << JSON,
      command_inspect},
     {"verify", "ENGINE", "Check it, load it, and replay its test vectors", 1,
-     1 << JSON | 1 << TRUST | 1 << NO_RUN, command_verify},
+     1 << JSON | 1 << TRUST | 1 << PLUGIN | 1 << NO_RUN, command_verify},
     {"diff", "OLD NEW", "Find where NEW is worse than OLD", 2, 1 << JSON | 1 << FAIL_ON,
      command_diff},
     {0},
@@ -42,6 +43,7 @@ typedef struct CommandLine {
     int operand_count;
     unsigned given; /* a bit for each flag */
     GateOptions options;
+    int plugin_count;
 } CommandLine;
 
 static void print_help(void)
@@ -119,6 +121,10 @@ static bool read_argument(CommandLine *line, CliArgument argument, ErrorText *er
     line->options.no_run |= argument.flag == NO_RUN;
     if (argument.flag == TRUST)
         line->options.trust = argument.value;
+    if (argument.flag == PLUGIN && line->plugin_count == MOST_PLUGINS)
+        return error_text_set(error, "-plugin: at most %d can be given", MOST_PLUGINS);
+    if (argument.flag == PLUGIN)
+        line->options.plugins[line->plugin_count++] = argument.value;
     return argument.flag != FAIL_ON || read_kinds(&line->options.gates, argument.value, error);
 }
 

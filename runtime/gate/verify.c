@@ -101,7 +101,8 @@ static bool verify(Verification *v)
     KeyFile key;
     if (options->trust && !key_file_read(options->trust, &key, &v->error))
         return false;
-    GoptOpenOptions checks = {sizeof checks, .trusted_key = options->trust ? key.text : NULL};
+    GoptOpenOptions checks = {sizeof checks, .trusted_key = options->trust ? key.text : NULL,
+                              .plugins = options->plugins};
     if (!options->no_run)
         return load_and_replay(v, &checks);
     EngineFile file;

@@ -11,7 +11,8 @@ bool open_session(const RunOptions *options, const char *path, GoptEngine **engi
     ErrorText error;
     if (options->trust && !key_file_read(options->trust, &key, &error))
         return report_error(options->trust, "%s", error.text);
-    GoptOpenOptions checks = {sizeof checks, .trusted_key = options->trust ? key.text : NULL};
+    GoptOpenOptions checks = {sizeof checks, .trusted_key = options->trust ? key.text : NULL,
+                              .plugins = options->plugins};
     GoptSessionOptions wanted = {sizeof wanted, (int)options->threads,
                                  .device = (int)options->device};
     return (gopt_engine_open(path, &checks, engine) == GOPT_OK &&

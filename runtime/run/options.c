@@ -27,6 +27,7 @@ typedef enum Flag {
     AGAINST,
     FAIL_ON,
     TRUST,
+    PLUGIN,
     JSON,
     HELP,
     H,
@@ -51,6 +52,7 @@ static const CliFlag flags[FLAG_COUNT] = {
     [TRACE] = {"trace", "FILE.json", "Write one run's kernels as a trace for Perfetto", false},
     [AGAINST] = {"against", "OLD", "Time this engine and an older one in turns", false},
     [FAIL_ON] = {"fail-on", "slower:N%", "Fail if it takes that much longer than OLD", false},
+    [PLUGIN] = {"plugin", "LIB", "A plugin that the engine needs; may be repeated", false},
     [TRUST] = {"trust", "KEY.pub", "Require ENGINE.minisig, made with this minisign key", false},
     [JSON] = {"json", NULL, "Print the times as JSON, and nothing else", false},
     [HELP] = {"help", NULL, "Print this text", false},
@@ -143,6 +145,7 @@ static bool apply(RunOptions *options, CliArgument argument, ErrorText *error)
             return error_text_set(error, "-fail-on: found '%s', but expected slower:N%%", value);
         return cli_parse_percentage("fail-on", strchr(value, ':') + 1, &options->most_slowdown,
                                     error);
+    case PLUGIN: options->plugins[options->plugin_count++] = value; break;
     case TRUST: options->trust = value; break;
     case JSON: options->json = true; break;
     case HELP:
@@ -157,7 +160,8 @@ bool run_options_parse(RunOptions *options, int argc, char **argv, ErrorText *er
     *options = defaults;
     options->inputs = calloc((size_t)argc, sizeof *options->inputs);
     options->steps = calloc((size_t)argc, sizeof *options->steps);
-    if (!options->inputs || !options->steps)
+    options->plugins = calloc((size_t)argc, sizeof *options->plugins);
+    if (!options->inputs || !options->plugins || !options->steps)
         return error_text_set(error, "out of memory");
     CliParser parser = {.flags = flags, .flag_count = FLAG_COUNT, .rest = argv + 1};
     while (*parser.rest) {
@@ -183,5 +187,6 @@ void run_options_free(RunOptions *options)
         free(options->dims[i].name);
     free(options->dims);
     free(options->steps);
+    free(options->plugins);
     free(options->inputs);
 }

@@ -29,6 +29,8 @@ typedef struct RunOptions {
     int step_count;
     const char *input_dir, *output_dir, *expect_dir, *trace;
     const char *trust, *against;
+    const char **plugins; /* ends with NULL */
+    int plugin_count;
     double most_slowdown; /* 0.05 is 5%; infinite without -fail-on */
     double rtol, atol;
     int64_t threads, device;

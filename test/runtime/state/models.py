@@ -23,7 +23,6 @@ def check(case, flag_sets, first, shape, warns=False):
     model, state, steps = case.model(), [np.zeros(s, "f4") for s in first], []
     names = [value.name for value in model.graph.input]
     for number, tokens in enumerate([5, 1, 2]):
-
         given = [rng.standard_normal(shape(tokens)).astype("f4")]
         wanted = case.answers(dict(zip(names, given + state, strict=True)))
         state = wanted[-len(state) :]
