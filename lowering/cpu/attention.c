@@ -9,8 +9,9 @@
  *
  * With many keys, a task has several groups of queries, one register tile wide each. It copies each
  * block of keys and values to the stack once for all of them. A block that the mask hides from a
- * whole group is skipped. */
+ * whole group is skipped. A single query has code of its own, in one_query.c. */
 #include "lowering/cpu/cpu.h"
+#include "lowering/cpu/one_query.h"
 #include "lowering/emit/interleave.h"
 #include "lowering/emit/operands.h"
 
@@ -491,7 +492,17 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     Dim active = groups == 1 ? constant(&task, 1)
                              : block_length(dim_ceil_divc(task.queries, task.width),
                                             constant(&task, groups), block);
-    emit_task(&task, active, constant(&task, block_keys));
+    bool may_be_one = one_query_suits(op, task.type);
+    if (may_be_one) {
+        Op *one = when_begin(b, SHAPE(dim_sub(constant(&task, 1), task.queries)));
+        emit_one_query(e, op, task.type, task.batch);
+        when_end(b, one);
+    }
+    if (!may_be_one || task.queries->high > 1) {
+        Op *many = may_be_one ? when_begin(b, SHAPE(dim_addc(task.queries, -2))) : NULL;
+        emit_task(&task, active, constant(&task, block_keys));
+        when_end(b, many);
+    }
     tasks_end(b);
     return true;
 }

@@ -31,6 +31,13 @@ def hide_first_keys(rng, shape):
     return mask
 
 
+def hide_one_query(rng, shape):
+    """The first batch sees only its last keys, and the second none."""
+    mask = rng.standard_normal(shape)
+    mask[0, ..., :-3] = mask[1] = -np.inf
+    return mask
+
+
 def hide_a_row(rng, shape):
     mask = rng.integers(0, 2, shape)
     mask[2] = 0
@@ -45,9 +52,11 @@ def causal(rng, shape):
     return mask
 
 
+KEY_COUNTS = [dict(T=t) for t in (1, 16, 43)]
 LENGTHS = [dict(S=s, T=t) for s, t in [(1, 1), (7, 7), (16, 65), (17, 3), (65, 133), (0, 4)]]
 CASES = [
     attention(1, 129, 64, 64),
+    attention(1, "T", 16, 32, "float[2, 1, 1, T]", GUARD, values=hide_one_query, sizes=KEY_COUNTS),
     attention(64, 64, 32, 32),
     attention(67, 197, 20, 7),
     attention(5, 9, 300, 4),

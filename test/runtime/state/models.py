@@ -56,7 +56,7 @@ SPELLED = """(float[B, 2, S, 16] x, float[B, 2, 16, P] past_k, float[B, 2, P, 16
     y = MatMul(weights, all)
 }"""
 PROFILE = "-shape-profile=B=1:2:2,S=1:1:8,P=0:5:64"
-flags = ["", "-O0", GPU, "-verify"]
+flags = ["", "-O0", GPU, f"{PROFILE} -verify", f"{PROFILE} {GPU}"]
 caches = [(2, 2, 16, 0), (2, 2, 0, 16)]
 check(Case(SPELLED, {"w": (16, 16)}), flags, caches, lambda tokens: (2, 2, tokens, 16))
 
