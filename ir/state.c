@@ -59,7 +59,7 @@ bool state_of_input(const Value *value, State *state)
 {
     const Op *func = value->op ? NULL : value->region->owner;
     int number = func ? (int)(value - value->region->args) : 0;
-    return op_is(func, BUILTIN_FUNC) && op_attr(func, "states") && number >= 0 &&
+    return op_is(func, BUILTIN_FUNC) && op_attr(func, "states") &&
            number < func_input_count(func) &&
            find_state(func, "input", func_input_name(func, number), state);
 }

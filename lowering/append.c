@@ -15,6 +15,12 @@ bool is_append(const Op *op, State *state)
            op_result(op)->type == state_type(op->ctx, op_result(op)->type, *state);
 }
 
+/* Any other join gets a copy of a piece that is an input. */
+bool joins_state(const Op *op)
+{
+    return op_is(op, TILE_JOIN) && op->operand_count && !op_operand(op, 0)->op;
+}
+
 bool is_appended(const Value *tensor)
 {
     State state;

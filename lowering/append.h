@@ -11,6 +11,8 @@ bool append_states(PassContext *pass, Op *func);
 
 /* Whether `op` is such a join. If so, it gives the state, unless that is NULL. */
 bool is_append(const Op *op, State *state);
+/* The same for a function that has been scheduled, even while it is being lowered. */
+bool joins_state(const Op *op);
 /* Whether the tensor is returned as a state that appends. */
 bool is_appended(const Value *tensor);
 

@@ -205,10 +205,15 @@ static void lower_signature(Lowering *l, Op *func, const Op *end)
     Value *inputs = body->args;
     int input_count = body->arg_count;
     const Attr **names = ARENA_NEW(l->pass->scratch, const Attr *, end->operand_count);
-    region_add_args(&l->b, body, input_count + end->operand_count);
+    int count = input_count + end->operand_count;
+    Memory *homes = ARENA_NEW(l->pass->scratch, Memory, count);
+    for (int i = 0; i < count; i++) /* while the inputs are still the function's */
+        homes[i] =
+            home_of(i < input_count ? &inputs[i] : op_operand(end, i - input_count), l->target);
+    region_add_args(&l->b, body, count);
     for (int i = 0; i < body->arg_count; i++) {
         Value *tensor = i < input_count ? &inputs[i] : op_operand(end, i - input_count);
-        Memory memory = home_of(tensor, l->target);
+        Memory memory = homes[i];
         body->args[i].type = buffer_type(ctx, tensor, memory);
         body->args[i].name = tensor->name;
         map_put(&l->buffers[memory], storage_of(tensor), &body->args[i]);
@@ -233,7 +238,7 @@ static bool run(PassContext *pass, Op *func)
                   .buffers = {{.arena = pass->scratch}, {.arena = pass->scratch}}};
     lower_signature(&l, func, tiles.last);
     FOR_OPS_REVERSE(op, &tiles)
-        for (int i = is_append(op, NULL); op_is(op, TILE_JOIN) && i < op->operand_count; i++)
+        for (int i = joins_state(op); op_is(op, TILE_JOIN) && i < op->operand_count; i++)
             op_operand(op, i)->type =
                 type_within(pass->ctx, op_operand(op, i)->type, op_result(op)->type);
     bool lowered = lower_body(&l, &tiles);

@@ -106,7 +106,7 @@ bool trial_compile(Trial *trial, const Module *module, PassOptions options, cons
 bool trial_open(Trial *trial, Context *ctx, const char *path)
 {
     *trial = (Trial){.ctx = ctx};
-    GoptOpenOptions options = {sizeof options, .skip_weight_checksum = 1};
+    GoptOpenOptions options = {sizeof options, .skip_weight_checksum = 1, .plugins = ctx->plugins};
     return (gopt_engine_open(path, &options, &trial->engine) == GOPT_OK &&
             gopt_session_create(trial->engine, 0, &trial->session) == GOPT_OK) ||
            diag_error(&ctx->diag, NULL, "this machine cannot run the engine: %s",

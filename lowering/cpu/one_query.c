@@ -32,7 +32,7 @@ bool one_query_suits(const Op *attention, const Type *type)
            has_plain_rows(attention, ATTENTION_K, type->lanes) &&
            has_plain_rows(attention, ATTENTION_V, type->lanes) &&
            (queries->high == 1 ||
-            is_append(op_operand(operand_load(&attention->regions[ATTENTION_K]), 0)->op, NULL));
+            joins_state(op_operand(operand_load(&attention->regions[ATTENTION_K]), 0)->op));
 }
 
 typedef struct Query {

@@ -75,7 +75,7 @@ spelled = {
     rows = Expand(row, three)
     n = Size(row)"""
 }
-flags = ["", GPU]
+flags = ["-verify", GPU]
 check(
     JOIN,
     spelled,

@@ -79,6 +79,20 @@ ROWS = """(float[S, 3] x, float[P, 3] past_r) => (float[T, 3] y, float[T, 3] z, 
 }"""
 check(Case(ROWS, {"trips": np.int64(2)}), ["", GPU], [(0, 3)], lambda tokens: (tokens, 3))
 
+# On a GPU target, a product of doubles runs on the CPU, and both reads and extends the state.
+ISLAND = """(float[S, 3] x, float[P, 3] past_d) => (float[S, T] y, float[T, 3] present_d) {
+    a = Cast<to = 11>(x)
+    old = Cast<to = 11>(past_d)
+    square = Gemm<transA = 1>(old, old)
+    b = Gemm(a, square, a)
+    new = Cast<to = 1>(b)
+    present_d = Concat<axis = 0>(past_d, new)
+    all = Cast<to = 11>(present_d)
+    wide = Gemm<transB = 1>(a, all)
+    y = Cast<to = 1>(wide)
+}"""
+check(Case(ISLAND), [GPU], [(0, 3)], lambda tokens: (tokens, 3))
+
 RECURRENT = """(float[S, B, 4] x, float[1, B, 4] past_h, float[1, B, 4] past_c)
             => (float[S, 1, B, 4] y, float[1, B, 4] present_h, float[1, B, 4] present_c) {
     y, present_h, present_c = LSTM<hidden_size = 4>(x, w, r, , , past_h, past_c)
