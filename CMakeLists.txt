@@ -11,7 +11,6 @@ include(cmake/Generate.cmake)
 
 add_subdirectory(common)
 add_subdirectory(runtime)
-add_subdirectory(runtime/gate)
 if(NOT GOPT_RUNTIME_ONLY)
     add_subdirectory(ir)
     add_subdirectory(utils/gopt-gen)

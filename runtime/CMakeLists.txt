@@ -26,6 +26,9 @@ target_link_libraries(gopt-example-plugin PRIVATE ${CMAKE_DL_LIBS})
 # gopt, which runs engines to verify and to calibrate, shares this part of gopt-run.
 gopt_layer(gopt-arrays SOURCES run/tensor.c USES gopt-runtime-static gopt-cli m)
 
-add_executable(gopt-run run/bench.c run/corners.c run/history.c run/inputs.c run/main.c run/options.c run/outputs.c
-               run/peak.c run/profile.c run/report.c run/sample.c)
+add_executable(gopt-run run/against.c run/bench.c run/corners.c run/history.c run/inputs.c run/main.c
+               run/open.c run/options.c run/outputs.c run/peak.c run/profile.c run/report.c
+               run/sample.c)
 target_link_libraries(gopt-run PRIVATE gopt-arrays)
+
+add_subdirectory(gate)

@@ -234,7 +234,8 @@ static bool write_records(Compilation *c)
     if (c->is_last)
         variants_store_profiles(&c->variants, c->engine);
     if (report_is_stored(c->options))
-        report_store(&c->report, c->path, backend_engine_annex(c->engine, ENGINE_SECTION_REPORT));
+        report_store(&c->report, &c->variants, c->path,
+                     backend_engine_annex(c->engine, ENGINE_SECTION_REPORT));
     if (c->is_last && c->provenance)
         provenance_write(c->provenance, c->options,
                          backend_engine_annex(c->engine, ENGINE_SECTION_PROVENANCE));
@@ -326,9 +327,10 @@ static bool read_input(Compilation *c, const Source *source)
     c->model_path = source->text ? NULL : source->path;
     NameList data_files = {0};
     ImportOptions import = c->options->import;
-    import.data_files = &data_files;
+    Source text = *source;
+    import.data_files = text.data_files = &data_files;
     c->module =
-        source->text ? parse_module(c->ctx, source) : onnx_import(c->ctx, source->path, import);
+        source->text ? parse_module(c->ctx, &text) : onnx_import(c->ctx, source->path, import);
     if (c->module && report_is_stored(c->options))
         c->provenance = provenance_begin(source, data_files, c->arena);
     bool fine = c->module && verify_module(c->module) && bind_plugins(c->module, c->options) &&

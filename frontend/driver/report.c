@@ -141,8 +141,9 @@ void report_level(Report *report, const Module *module)
     }
 }
 
-void report_store(Report *report, const char *input, FILE *out)
+void report_store(Report *report, const Variants *variants, const char *input, FILE *out)
 {
+    outliner_measure(&report->outliner, variants);
     outliner_write(&report->outliner, text_string(&report->text), input, out);
 }
 

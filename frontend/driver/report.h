@@ -30,7 +30,7 @@ void report_precision(Report *report, const PrecisionTable *table);
 /* Adds the section on the module's level. Call it after that level's last pass. */
 void report_level(Report *report, const Module *module);
 /* Writes ENGINE_SECTION_REPORT, after the last level. */
-void report_store(Report *report, const char *input, FILE *out);
+void report_store(Report *report, const Variants *variants, const char *input, FILE *out);
 /* Does what may fail, so that it comes before any file is written. Both return false after a
  * diagnostic. */
 bool report_prepare(Report *report);

@@ -281,6 +281,8 @@ static bool read_header(Reader *r, Module *module, const Syntax *header)
     const char *slash = strrchr(r->path, '/');
     int folder_length = slash ? (int)(slash - r->path) + 1 : 0;
     const char *path = arena_printf(r->scratch, "%.*s%s", folder_length, r->path, name->string);
+    if (r->data_files)
+        VEC_PUSH(&r->ctx->arena, r->data_files, intern(r->ctx, path));
     r->resources = resources_map(r->ctx, path, module->op->loc);
     return r->resources;
 }
@@ -303,6 +305,7 @@ Module *parse_module(Context *ctx, const Source *source)
     Reader reader = {.ctx = ctx,
                      .scratch = &scratch,
                      .path = intern(ctx, source->path),
+                     .data_files = source->data_files,
                      .values = empty,
                      .indices = empty,
                      .bounded_sizes = empty,

@@ -9,7 +9,8 @@ typedef struct Source {
     const char *path; /* names it in locations, and says in which folder its resources lie */
     const char *text; /* need not end in a zero byte, nor outlive the call */
     size_t length;
-    int first_line; /* 1, unless the text is a later part of a file */
+    int first_line;       /* 1, unless the text is a later part of a file */
+    NameList *data_files; /* unless NULL, gains the resource file, in the context's arena */
 } Source;
 
 /* NULL after a diagnostic. The module has not been verified. */

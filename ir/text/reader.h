@@ -11,6 +11,7 @@ typedef struct Reader {
     const char *path; /* interned */
     /* What is in scope, by interned name. */
     Map values, indices, bounded_sizes;
+    NameList *data_files;
     Blob *resources;    /* NULL if the module's header names none */
     Map resource_blobs; /* so that a tensor that is used twice is still one blob */
 } Reader;

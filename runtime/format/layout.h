@@ -49,7 +49,7 @@ typedef enum EngineSectionKind {
 
     /* The rest are annexes, which their users encode and decode. */
     ENGINE_SECTION_PROVENANCE, /* a list of strings: keys and values in turn */
-    ENGINE_SECTION_REPORT,     /* see outline.h; one section a compiled function */
+    ENGINE_SECTION_REPORT,     /* see outline.h; one section a target */
     /* Two doubles, rtol and atol; each input as a list of sizes and a blob; for each output,
      * whether it is given, and if so the same. One section a sample. */
     ENGINE_SECTION_TEST_VECTOR,

@@ -110,3 +110,12 @@ void outline_free(Outline *outline)
         free(steps->at);
     }
 }
+
+int64_t memory_total(OutlineMemory use)
+{
+    int64_t total;
+    return __builtin_add_overflow(use.weights, use.arena, &total) ||
+                   __builtin_add_overflow(total, use.tensors, &total)
+               ? INT64_MAX
+               : total;
+}

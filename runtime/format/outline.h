@@ -1,4 +1,4 @@
-/* The section ENGINE_SECTION_REPORT: the text of -report for one compiled function, and the facts
+/* The section ENGINE_SECTION_REPORT: the text of -report for one target, and the facts
  * by which gopt-engine compares it with another. */
 #ifndef GOPT_RUNTIME_FORMAT_OUTLINE_H
 #define GOPT_RUNTIME_FORMAT_OUTLINE_H
@@ -50,6 +50,9 @@ typedef enum OutlinePart {
 typedef struct OutlineMemory {
     int64_t size, weights, arena, tensors;
 } OutlineMemory;
+
+/* INT64_MAX if it overflows. */
+int64_t memory_total(OutlineMemory use);
 
 enum { OUTLINE_SIZES = 3 };
 

@@ -2,5 +2,3 @@ add_executable(gopt-engine align.c contents.c diff.c fusion.c inspect.c interfac
                ranges.c verify.c ../run/report.c)
 target_link_libraries(gopt-engine PRIVATE gopt-arrays)
 target_compile_definitions(gopt-engine PRIVATE PROGRAM="gopt-engine")
-
-target_sources(gopt-run PRIVATE ../run/against.c ../run/open.c)

@@ -150,12 +150,3 @@ bool outline_is_dynamic(const Outline *outline)
 {
     return memory_total(outline->memory[0]) != memory_total(outline->memory[OUTLINE_SIZES - 1]);
 }
-
-int64_t memory_total(OutlineMemory use)
-{
-    int64_t total;
-    return __builtin_add_overflow(use.weights, use.arena, &total) ||
-                   __builtin_add_overflow(total, use.tensors, &total)
-               ? INT64_MAX
-               : total;
-}

@@ -35,8 +35,6 @@ void print_entry(const char *key, const char *value, bool json);
 
 /* Whether its memory depends on sizes. */
 bool outline_is_dynamic(const Outline *outline);
-/* INT64_MAX if it overflows. */
-int64_t memory_total(OutlineMemory use);
 
 /* Zeros. It ends the program if memory runs out, as the next two do. */
 void *allocate(int count, size_t item_bytes);

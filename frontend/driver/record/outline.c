@@ -214,12 +214,23 @@ static void outline_program(Outliner *o, const Module *module)
                             op->loc));
     }
     o->outline.parts[OUTLINE_TRANSFERS] = (OutlineSteps){transfers.at, transfers.count};
-    MemoryUse use = memory_use(module);
-    for (int i = 0; i < OUTLINE_SIZES; i++) {
-        int64_t size = probed_sizes[i];
-        o->outline.memory[i] =
-            (OutlineMemory){size, bytes_at(arena, use.weights, size),
-                            bytes_at(arena, use.arena, size), bytes_at(arena, use.tensors, size)};
+}
+
+void outliner_measure(Outliner *outliner, const Variants *variants)
+{
+    Arena *arena = outliner->atlas->arena;
+    for (int v = 0; v < variants->list.count; v++) {
+        MemoryUse use = memory_use(variants->list.at[v].module);
+        for (int i = 0; i < OUTLINE_SIZES; i++) {
+            int64_t size = probed_sizes[i];
+            OutlineMemory own = {size,
+                                 variants->weight_bytes ? variants->weight_bytes
+                                                        : bytes_at(arena, use.weights, size),
+                                 bytes_at(arena, use.arena, size),
+                                 bytes_at(arena, use.tensors, size)};
+            if (memory_total(own) >= memory_total(outliner->outline.memory[i]))
+                outliner->outline.memory[i] = own;
+        }
     }
 }
 

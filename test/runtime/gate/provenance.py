@@ -93,6 +93,10 @@ subprocess.run(
 good = Path("a.gopt").read_bytes()
 assert (elsewhere / "b.gopt").read_bytes() == good
 
+subprocess.run(["gopt", "here/m.onnx", "-o", "here/m.gir"], check=True)
+subprocess.run(["gopt", "here/m.gir"], check=True)
+assert inspect("m.gopt")[1]["model-data"] == sha256("here/m.gir.weights")
+
 # Text of each length around the end of a block of SHA-256.
 for length in 119, 120, 128:
     Path("t.gir").write_text("func @main(%x: f32[2]) {\n  return %x\n}\n".ljust(length))
