@@ -42,7 +42,8 @@ static Module *parse(Fixture *f, const char *arguments, const char *body)
 {
     const char *text = arena_printf(
         &f->ctx->arena, "module {level = \"tile\"} func @f(%s) { %s return %%y }", arguments, body);
-    Module *module = parse_module(f->ctx, &(Source){"test.gir", text, strlen(text), 1});
+    Module *module =
+        parse_module(f->ctx, &(Source){"test.gir", text, strlen(text), .first_line = 1});
     assert(module && verify_module(module));
     return module;
 }
