@@ -232,6 +232,9 @@ static void summarize(const Job *job, const Outcome *outcome, int winners, doubl
     if (outcome->dropped)
         text_printf(&line, ": %d won by themselves, but the whole was not clearly faster",
                     outcome->dropped);
+    if (outcome->dropped && whole.seconds > 0)
+        text_printf(&line, " (%+.1f%%, give or take %.1f)", 100 * (whole.ratio - 1),
+                    100 * whole.noise);
     monitor_print(job->tuning->monitor, text_string(&line));
     text_release(&line);
 }
