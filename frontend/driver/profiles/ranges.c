@@ -35,6 +35,9 @@ bool profiles_check_flags(const CompileOptions *options, ErrorText *error)
 {
     if (options->profiles.count && options->product == PRODUCT_ONNX)
         return error_text_set(error, "-" FLAG " is for engines, but -o names an ONNX file");
+    if (options->profiles.count && options->product == PRODUCT_ENGINE && options->has_passes)
+        return error_text_set(error,
+                              "-" FLAG " with -passes gives one variant's IR, and no engine");
     return options->profiles.count <= 1 || options->product == PRODUCT_ENGINE ||
            error_text_set(error, "-" FLAG ": only an engine can have several profiles");
 }

@@ -13,9 +13,10 @@
 
 #include <math.h>
 
-static const double least_gain = 0.01;   /* of a kernel, beyond the noise */
-static const double least_share = 0.002; /* of a run, for a group to be worth tuning */
-static const double final_share = 0.12;  /* of the time, for the last race */
+static const double least_gain = 0.01;        /* of a kernel, beyond the noise */
+static const double least_whole_gain = 0.005; /* of the model, likewise */
+static const double least_share = 0.002;      /* of a run, for a group to be worth tuning */
+static const double final_share = 0.12;       /* of the time, for the last race */
 
 enum { MOST_DOUBTS = 2, LONGEST_FINAL = 3 /* times its share, if that is left */ };
 
@@ -294,7 +295,7 @@ static void confirm(Search *s, const Attr *const *plain, double final_time)
         is_right(s, &trial) &&
         race(&s->plain, &trial, NULL, fmin(final_time, s->budget.end - seconds_now()),
              &s->outcome.whole) &&
-        beats(s->outcome.whole, (Result){.ratio = 1}, 0);
+        beats(s->outcome.whole, (Result){.ratio = 1}, least_whole_gain);
     trial_close(&trial);
     s->outcome.dropped = is_faster ? 0 : winners;
     for (int g = 0; !is_faster && g < s->count; g++)

@@ -260,7 +260,8 @@ static Verdict examine_random(Examination *e)
         else if (judge(e, &c) == VERDICT_WRONG)
             return VERDICT_WRONG;
     }
-    if (e->findings->count)
+    /* Corners that come on top of the user's samples are tried as far as they can be. */
+    if (e->findings->count || (e->suspect->ranges.count && e->suspect->options->verify.folder))
         return VERDICT_RIGHT;
     diag_error(&e->ctx->diag, e->func->loc,
                "-verify could not make up inputs (%s); give it samples, as in -verify=DIR",

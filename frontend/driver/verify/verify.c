@@ -227,18 +227,18 @@ static bool inquire(const Inquiry *q, const char *stage)
         diag_error(&q->ctx->diag, loc, "-verify%s, against %s on %s: %s", stage, against,
                    f.wrong.name, f.why);
         explain(q, &f);
-    } else if (verdict == VERDICT_RIGHT) {
+    } else if (verdict == VERDICT_RIGHT && f.count) {
         if (!f.has_number)
             diag_warning(&q->ctx->diag, loc,
                          "-verify compared no number, since every output is NaN or empty; give it "
                          "fitting samples, as in -verify=DIR");
-        if (f.skipped && suspect->ranges.count)
-            diag_warning(&q->ctx->diag, loc, "-verify%s could not try %s", stage, f.skipped);
         fprintf(suspect->options->log,
                 "verified%s against %s on %d %s%s; the relative error is %.2g\n", stage, against,
                 f.count, suspect->folder ? "sample" : "random sample", f.count == 1 ? "" : "s",
                 f.error);
     }
+    if (verdict == VERDICT_RIGHT && f.skipped && suspect->ranges.count)
+        diag_warning(&q->ctx->diag, loc, "-verify%s could not try %s", stage, f.skipped);
     case_release(&f.wrong);
     return verdict == VERDICT_RIGHT;
 }

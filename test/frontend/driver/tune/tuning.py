@@ -75,17 +75,16 @@ conv = Case(
     "(float[1, 32, 16, 16] x) => (float[1, 32, 14, 14] y) { y = Conv(x, w) }", {"w": (32, 32, 3, 3)}
 )
 spoil("conv", conv, ["-Os"], rows=1, vectors=1)
-log = gopt("conv.gir", "-tune=60", "-tactics=conv.tactics", "-rtol=0", "-atol=0")
-assert "gave other results" in log, log
-assert "winograd" not in (WORK / "conv.tactics").read_text()
-
-# The budget ends a search, and a terminal shows how much of it is gone.
 parent, child = pty.openpty()
-with subprocess.Popen(["gopt", "conv.gir", "-tune=1"], cwd=WORK, stderr=child) as process:
+command = ["gopt", "conv.gir", "-tune=60", "-tactics=conv.tactics", "-rtol=0", "-atol=0"]
+with subprocess.Popen(command, cwd=WORK, stderr=child) as process:
     os.close(child)
     shown = b""
-    while b"tuned" not in shown:
-        shown += os.read(parent, 4096)
-assert process.returncode == 0
-assert re.search(rb"tune \[#* *\] [01]/1\r", shown), shown
-assert "0 candidates" in gopt("conv.gir", "-tune=0.001")
+    while not shown.endswith(b"\n"):
+        shown += os.read(parent, 1)
+assert process.returncode == 0 and b"gave other results" in shown, shown
+assert "winograd" not in (WORK / "conv.tactics").read_text()
+
+# That was on a terminal, which shows how much of the budget is gone.
+assert re.search(rb"tune \[#* *\] \d+/60\r", shown), shown
+assert re.search(r"with 0 candidates .*out of time", gopt("conv.gir", "-tune=0.001"))
