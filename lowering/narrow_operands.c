@@ -1,9 +1,10 @@
 /* Carries out -precision=f16 and bf16. The operands of float32 anchors are rounded to the narrow
  * type, and a tensor that an anchor reads is stored in it. Everything else stays in float32: sums,
  * softmax, normalization, masks, epilogues, and the model's inputs and outputs. So do the anchors
- * that are marked to keep their precision.
+ * that are marked to keep their precision, and those that read a float32 state in place.
  *
  * The rounding is written into the regions as casts, so the tile level says what is computed. */
+#include "lowering/append.h"
 #include "lowering/passes.h"
 #include "lowering/stored_type.h"
 #include "lowering/target.h"
@@ -27,6 +28,17 @@ static void narrow_operand(PassContext *pass, Region *region, Elem narrow)
     Builder b = pass_builder(pass, region->last);
     op_set_operand(region->last, 0,
                    arith_cast(&b, arith_cast(&b, region_result(region), narrow), ELEM_F32));
+}
+
+/* Narrowing it would copy all of it in every run. */
+static bool reads_wide_state(const Op *anchor)
+{
+    for (int r = 0; !anchor_region_takes_sum(anchor, r); r++) {
+        const Op *load = region_plain_load(&anchor->regions[r]);
+        if (load && is_appended(op_operand(load, 0)))
+            return true;
+    }
+    return false;
 }
 
 static bool check_target(PassContext *pass, const Op *func)
@@ -55,7 +67,7 @@ static bool run(PassContext *pass, Op *func)
     Elem narrow = pass->options->precision == PRECISION_F16 ? ELEM_F16 : ELEM_BF16;
     FOR_OPS(op, &func->regions[0]) {
         if (!op_has_trait(op, TRAIT_ANCHOR) || !is_open_kernel(op) || op_attr(op, KEEP_PRECISION) ||
-            value_elem(region_result(&op->regions[0])) != ELEM_F32)
+            value_elem(region_result(&op->regions[0])) != ELEM_F32 || reads_wide_state(op))
             continue;
         for (int r = 0; !anchor_region_takes_sum(op, r); r++)
             narrow_operand(pass, &op->regions[r], narrow);

@@ -61,7 +61,7 @@ static void check_contents(GoptSession *session, int length)
     const float *present = output(session, PRESENT, &shape);
     assert(shape[0] == BATCH && shape[1] == length && shape[2] == 3);
     for (int i = 0; i < BATCH * length * 3; i++)
-        assert(present[i] == (float)(10 * history[i / 3 / length][i / 3 % length] + i % 3));
+        assert((int64_t)present[i] == 10 * history[i / 3 / length][i / 3 % length] + i % 3);
 }
 
 static void fails(GoptStatus status, GoptStatus wanted, const char *words)
