@@ -6,6 +6,7 @@
  * others too. Steps are hashes, so a collision costs a match and never loses one. */
 #include "ir/rules/index.h"
 
+#include "common/order.h"
 #include "ir/builtin.h"
 
 #include <stdlib.h>
@@ -317,11 +318,6 @@ static bool meets_all(const Search *s, Demands demands)
     return true;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
-}
-
 RuleNumbers rule_index_find(const RuleIndex *index, const Op *op, Arena *scratch)
 {
     RuleNumbers rules = {0};
@@ -334,7 +330,7 @@ RuleNumbers rule_index_find(const RuleIndex *index, const Op *op, Arena *scratch
         if (meets_all(&s, index->demands.at[s.found.at[i]]))
             s.found.at[count++] = s.found.at[i];
     if (count > 1)
-        qsort(s.found.at, (size_t)count, sizeof(int), compare_numbers);
+        qsort(s.found.at, (size_t)count, sizeof(int), compare_ints);
     for (int i = 0; i < count; i++)
         if (!i || s.found.at[i - 1] != s.found.at[i])
             VEC_PUSH(scratch, &rules, s.found.at[i]);

@@ -2,7 +2,7 @@
 #include "lowering/emit/narrow_weights.h"
 
 enum {
-    ELEMS_CODE = ELEMS_NARROW_INTEGER | 1 << ELEM_I8 | 1 << ELEM_U8,
+    ELEMS_CODE = ELEMS_NARROW_INTEGER | ELEMS_BYTE,
     ELEMS_HALF = 1 << ELEM_F16 | 1 << ELEM_BF16,
 };
 

@@ -2,6 +2,7 @@
 #include "runtime/run/bench.h"
 
 #include "common/clock.h"
+#include "common/order.h"
 #include "runtime/run/corners.h"
 #include "runtime/run/report.h"
 
@@ -50,16 +51,9 @@ static int time_runs(GoptSession *session, double duration, int fewest, double *
     return runs;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    double x = *(const double *)a;
-    double y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 void bench_sort(double *times, int count)
 {
-    qsort(times, (size_t)count, sizeof *times, compare_times);
+    qsort(times, (size_t)count, sizeof *times, compare_doubles);
 }
 
 static double percentile(const double *sorted, int count, int percent)

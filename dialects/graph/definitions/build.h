@@ -16,7 +16,7 @@ Value *apply_cast(Builder *b, Value *x, Elem to);
 /* Likewise a reduction of the axes from `first` up to `end`, which it keeps with size 1. */
 Value *reduce_axes(Builder *b, int code, Value *x, int64_t first, int64_t end);
 
-/* Whether a scale or a zero point is one number for all, or is omitted. */
+/* Whether an operand is one number for all, or is omitted. */
 bool is_one_number(const Value *x);
 
 /* The type in which sums of `elem` are taken: f32 for the floats of fewer bits. */

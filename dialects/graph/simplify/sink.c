@@ -36,14 +36,6 @@ static int data_count(const Op *op)
     return op_has_trait(op, TRAIT_POINTWISE) || op_is(op, GRAPH_CONCAT) ? op->operand_count : 1;
 }
 
-static bool is_single(const Value *x)
-{
-    bool single = true;
-    for (int d = 0; x && d < value_rank(x); d++)
-        single &= dim_is(value_shape(x).at[d], 1);
-    return single;
-}
-
 static bool can_turn(const Group *g, const Op *op)
 {
     if (!op || !can_expand(op) || !op->def->since || op_defined_count(op) ||
@@ -88,7 +80,7 @@ static void grow(Group *g)
     for (int n = 0; n < g->count; n++) {
         const Op *op = g->ops[n];
         for (int i = 0; n && i < data_count(op); i++)
-            if (!is_single(op_operand(op, i)) && value_rank(op_operand(op, i)) == g->perm.count)
+            if (!is_one_number(op_operand(op, i)) && value_rank(op_operand(op, i)) == g->perm.count)
                 add(g, op_operand(op, i)->op);
         for (int i = 0; i < op->result_count; i++)
             add_users(g, &op->results[i]);
@@ -204,7 +196,7 @@ static Cost weigh(const Group *g)
         const Op *op = g->ops[n];
         for (int i = 0; i < data_count(op); i++) {
             const Value *x = op_operand(op, i);
-            if (is_single(x) || map_get(&seen, x))
+            if (is_one_number(x) || map_get(&seen, x))
                 continue;
             map_put(&seen, x, x);
             charge_operand(g, x, &cost);
@@ -282,7 +274,7 @@ static bool turn(const Group *g, Op *op)
     Ints back = invert(g->perm, room[0]), after = result_perm(op, g->perm, room[1]);
     for (int i = 0; i < data_count(op); i++) {
         Value *x = op_operand(op, i);
-        if (!is_single(x) && !(x = transpose(&b, x, back)))
+        if (!is_one_number(x) && !(x = transpose(&b, x, back)))
             return false;
         op_set_operand(op, i, x);
     }
@@ -307,7 +299,7 @@ static void mark(const Group *g, const Op *op)
 {
     map_put(g->touched, op, op);
     for (int i = 0; i < data_count(op); i++) {
-        if (is_single(op_operand(op, i)))
+        if (is_one_number(op_operand(op, i)))
             continue;
         FOR_USES(use, op_operand(op, i))
             map_put(g->touched, use->user, op);

@@ -2,6 +2,7 @@
  * operation. A kernel's launches are found by the very address of its location. */
 #include "frontend/driver/page/atlas.h"
 
+#include "common/order.h"
 #include "dialects/graph/graph.h"
 #include "dialects/loop/flow.h"
 #include "dialects/loop/loop.h"
@@ -123,11 +124,6 @@ static void add_operator(Survey *s, Op *op)
     }
 }
 
-static int compare_numbers(const void *first, const void *second)
-{
-    return *(const int *)first - *(const int *)second;
-}
-
 Numbers atlas_operators_of(const Atlas *atlas, Loc kernel)
 {
     Numbers found = {0};
@@ -143,7 +139,7 @@ Numbers atlas_operators_of(const Atlas *atlas, Loc kernel)
         }
     }
     if (found.count)
-        qsort(found.at, (size_t)found.count, sizeof *found.at, compare_numbers);
+        qsort(found.at, (size_t)found.count, sizeof *found.at, compare_ints);
     return found;
 }
 

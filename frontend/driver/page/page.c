@@ -2,6 +2,8 @@
  * only in text nodes. So no name can be taken for markup. */
 #include "frontend/driver/page/page.h"
 
+#include "common/utf8.h"
+
 #include <math.h>
 
 enum { SCHEMA_VERSION = 1 };
@@ -13,28 +15,11 @@ static const unsigned char template[] = {
 
 #define DATA_MARK "@DATA@"
 
-/* The bytes of the character at `at`, or 0 if that is not UTF-8. */
-static int character_length(const unsigned char *at)
-{
-    int length = *at < 0x80   ? 1
-                 : *at < 0xc2 ? 0
-                 : *at < 0xe0 ? 2
-                 : *at < 0xf0 ? 3
-                 : *at < 0xf5 ? 4
-                              : 0;
-    int least = *at == 0xe0 ? 0xa0 : *at == 0xf0 ? 0x90 : 0x80;
-    int most = *at == 0xed ? 0x9f : *at == 0xf4 ? 0x8f : 0xbf;
-    for (int i = 1; i < length; i++, least = 0x80, most = 0xbf)
-        if (at[i] < least || at[i] > most)
-            return 0;
-    return length;
-}
-
 static void write_string(Text *out, const char *string)
 {
     text_add(out, "\"");
     for (const unsigned char *at = (const unsigned char *)string; *at;) {
-        int length = character_length(at);
+        int length = utf8_length(at);
         if (!length)
             text_printf(out, "\\\\x%02x", *at);
         else if (*at == '\n')

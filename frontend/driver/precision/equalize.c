@@ -6,6 +6,7 @@
  * strength is the one with the least rounding noise in the products' results. */
 #include "frontend/driver/precision/plan.h"
 
+#include "common/order.h"
 #include "dialects/graph/graph.h"
 
 #include <math.h>
@@ -113,12 +114,6 @@ static double noise(const Equalizer *e)
     return total;
 }
 
-static int compare_numbers(const void *first, const void *second)
-{
-    double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
 /* The median of those that are not 0, or else 1. */
 static double typical(const Equalizer *e, const double *numbers)
 {
@@ -126,7 +121,7 @@ static double typical(const Equalizer *e, const double *numbers)
     for (int64_t k = 0; k < e->x->channel_count; k++)
         if (numbers[k] > 0)
             e->sorted[count++] = numbers[k];
-    qsort(e->sorted, count, sizeof *e->sorted, compare_numbers);
+    qsort(e->sorted, count, sizeof *e->sorted, compare_doubles);
     return count ? e->sorted[count / 2] : 1;
 }
 

@@ -3,6 +3,7 @@
 #include "frontend/driver/tune/race.h"
 
 #include "common/clock.h"
+#include "common/order.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,12 +46,6 @@ static bool run_lap(const Trial *trial, Lap lap, double *took)
     return ran;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* The interval is that of the notches of a box plot, with quartiles that are rounded outward. */
 static Result summarize(const double *first, const double *second, int stride, int turns)
 {
@@ -59,8 +54,8 @@ static Result summarize(const double *first, const double *second, int stride, i
         times[t] = first[(ptrdiff_t)t * stride];
         ratios[t] = times[t] > 0 ? second[(ptrdiff_t)t * stride] / times[t] : 1;
     }
-    qsort(times, (size_t)turns, sizeof *times, compare_numbers);
-    qsort(ratios, (size_t)turns, sizeof *ratios, compare_numbers);
+    qsort(times, (size_t)turns, sizeof *times, compare_doubles);
+    qsort(ratios, (size_t)turns, sizeof *ratios, compare_doubles);
     int quarter = (turns - 1) / 4;
     double spread = ratios[turns - 1 - quarter] - ratios[quarter];
     return (Result){times[turns / 2], ratios[turns / 2], 1.58 * spread / sqrt(turns)};

@@ -4,6 +4,7 @@
  * norm of the error means anything. */
 #include "frontend/driver/verify/compare.h"
 
+#include "common/order.h"
 #include "dialects/tile/tile.h"
 
 #include <math.h>
@@ -97,12 +98,6 @@ static double magnitude(const NpyArray *array, size_t index)
 {
     double value = fabs((double)element(array, index));
     return value < huge ? value : 0;
-}
-
-static int compare_doubles(const void *first, const void *second)
-{
-    double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
 }
 
 static double median_magnitude(const NpyArray *array)
