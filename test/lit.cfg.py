@@ -64,6 +64,9 @@ if "pytorch" in lit_config.params:
 if "tsan" in lit_config.params:
     config.available_features.add("thread-sanitizer")
 
+# -Dtiming turns on the checks that depend on measured times, and so need a quiet machine.
+config.substitutions.append(("%{timing}", str(int("timing" in lit_config.params))))
+
 # utils/check cross-builds the runtime there.
 aarch64_run = os.path.join(build, "aarch64", "bin", "gopt-run")
 if os.path.exists(aarch64_run) and shutil.which("qemu-aarch64"):
