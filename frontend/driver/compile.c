@@ -240,7 +240,7 @@ static bool write_records(Compilation *c)
         provenance_write(c->provenance, c->options,
                          backend_engine_annex(c->engine, ENGINE_SECTION_PROVENANCE));
     return !c->is_last || !c->options->test_vector ||
-           store_test_vectors(c->module, c->options, c->arena, c->engine);
+           store_test_vectors(c->module, &c->variants, c->engine);
 }
 
 static bool write_code(Compilation *c, Text *text)

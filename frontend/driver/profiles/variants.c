@@ -57,6 +57,24 @@ static void add_profile(Variants *v, const Op *func, SizeRanges ranges)
         add_variant(v, typical, true);
 }
 
+/* A session starts with each growing size at 0. */
+static void warn_of_no_start(const Variants *v, const Op *func)
+{
+    const char *symbol = NULL;
+    for (const SizeRanges *p = v->profiles.at; p < v->profiles.at + v->profiles.count; p++) {
+        symbol = NULL;
+        for (int i = 0; i < p->count; i++)
+            if (p->at[i].at[CORNER_LEAST] > 0 && grows(func, p->at[i].symbol))
+                symbol = p->at[i].symbol;
+        if (!symbol)
+            return;
+    }
+    diag_warning(&func->ctx->diag, func->loc,
+                 "-shape-profile: no profile takes an empty state, so a new session fails until "
+                 "its state is set; let the range of '%s' start at 0",
+                 symbol);
+}
+
 bool variants_plan(Variants *v, Module *module, const CompileOptions *options, Arena *arena)
 {
     *v = (Variants){options, .arena = arena};
@@ -70,7 +88,9 @@ bool variants_plan(Variants *v, Module *module, const CompileOptions *options, A
             return false;
         add_profile(v, func, ranges);
     }
-    if (!v->list.count)
+    if (v->list.count)
+        warn_of_no_start(v, func);
+    else
         add_variant(v, (SizeRanges){0}, false);
     v->list.at[0].module = module;
     return true;
@@ -247,19 +267,30 @@ void variants_release(Variants *v)
 static bool holds(SizeRanges ranges, SizeRanges point)
 {
     for (const SizeRange *range = ranges.at; range < ranges.at + ranges.count; range++) {
-        int64_t size = range_of(point, range->symbol)->at[CORNER_TYPICAL];
-        if (size < range->at[CORNER_LEAST] || size > range->at[CORNER_GREATEST])
+        const SizeRange *size = range_of(point, range->symbol);
+        if (size && (size->at[CORNER_TYPICAL] < range->at[CORNER_LEAST] ||
+                     size->at[CORNER_TYPICAL] > range->at[CORNER_GREATEST]))
             return false;
     }
     return true;
 }
 
-const Variant *variants_pick(const Variants *v, SizeRanges point)
+const Variant *variants_pick(const Variants *v, const Op *func, Sample sample, Arrays inputs)
 {
+    SizeRanges point = {0};
+    for (int i = 0; i < inputs.count; i++) {
+        Shape shape = value_shape(&func->regions[0].args[i]);
+        for (int d = 0; d < shape.rank; d++)
+            if (shape.at[d]->kind == DIM_SIZE)
+                VEC_PUSH(
+                    v->arena, &point,
+                    (SizeRange){shape.at[d]->name, {[CORNER_TYPICAL] = inputs.at[i].shape[d]}});
+    }
     for (int specialized = 1; specialized >= 0; specialized--)
         for (int i = 0; i < v->list.count; i++)
             if (v->list.at[i].is_specialized == specialized && holds(v->list.at[i].ranges, point))
                 return &v->list.at[i];
+    diag_error(&func->ctx->diag, loc_file(v->arena, sample.path, 0, 0), "%s", variants_refusal(v));
     return NULL;
 }
 

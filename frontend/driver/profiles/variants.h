@@ -6,6 +6,7 @@
 
 #include "backend/backend.h"
 #include "frontend/driver/options.h"
+#include "frontend/driver/samples.h"
 
 typedef struct Variant {
     Module *module;
@@ -38,8 +39,9 @@ bool variants_stage(Variants *variants, EngineBuild *engine);
 void variants_store_profiles(const Variants *variants, EngineBuild *engine);
 void variants_release(Variants *variants);
 
-/* The variant that the engine picks for these values of the profiles' symbols, or NULL. */
-const Variant *variants_pick(const Variants *variants, SizeRanges point);
+/* The variant that the engine picks for a sample's inputs to `func`. NULL after a diagnostic. */
+const Variant *variants_pick(const Variants *variants, const Op *func, Sample sample,
+                             Arrays inputs);
 /* The message for when there is none. */
 const char *variants_refusal(const Variants *variants);
 

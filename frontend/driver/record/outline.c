@@ -6,6 +6,7 @@
 #include "dialects/loop/gpu.h"
 #include "dialects/loop/loop.h"
 #include "frontend/driver/memory.h"
+#include "frontend/driver/profiles/ranges.h"
 #include "lowering/kernel.h"
 #include "lowering/target.h"
 
@@ -220,7 +221,10 @@ void outliner_measure(Outliner *outliner, const Variants *variants)
 {
     Arena *arena = outliner->atlas->arena;
     for (int v = 0; v < variants->list.count; v++) {
-        MemoryUse use = memory_use(variants->list.at[v].module);
+        const Variant *variant = &variants->list.at[v];
+        MemoryUse use = memory_use(variant->module);
+        use.arena = dim_at_corner(use.arena, variant->ranges, CORNER_GREATEST);
+        use.tensors = dim_at_corner(use.tensors, variant->ranges, CORNER_GREATEST);
         for (int i = 0; i < OUTLINE_SIZES; i++) {
             int64_t size = probed_sizes[i];
             OutlineMemory own = {size,

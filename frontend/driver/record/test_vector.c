@@ -28,10 +28,13 @@ static bool read_outputs(const Op *func, Sample sample, Arrays outputs)
                       "sample has none");
 }
 
-static bool store_sample(const Op *func, Sample sample, const VerifyOptions *options, FILE *out)
+static bool store_sample(const Variants *variants, const Op *func, Sample sample, FILE *out)
 {
+    const VerifyOptions *options = &variants->options->verify;
     Arrays inputs, outputs = arrays_create(func->regions[0].arg_count - func_input_count(func));
-    bool fine = sample_read_inputs(func, sample, &inputs) && read_outputs(func, sample, outputs);
+    bool fine = sample_read_inputs(func, sample, &inputs) &&
+                variants_pick(variants, func, sample, inputs) &&
+                read_outputs(func, sample, outputs);
     fwrite((double[]){options->rtol, options->atol}, sizeof(double), 2, out);
     for (int i = 0; fine && i < inputs.count; i++)
         put_array(out, &inputs.at[i]);
@@ -45,14 +48,14 @@ static bool store_sample(const Op *func, Sample sample, const VerifyOptions *opt
     return fine;
 }
 
-bool store_test_vectors(const Module *module, const CompileOptions *options, Arena *arena,
-                        EngineBuild *engine)
+bool store_test_vectors(const Module *module, const Variants *variants, EngineBuild *engine)
 {
     const Op *func = module_body(module)->first;
     Samples samples = {0};
-    bool fine = !func || samples_find(func, options->test_vector, arena, &samples);
+    bool fine =
+        !func || samples_find(func, variants->options->test_vector, variants->arena, &samples);
     for (int i = 0; fine && i < samples.count; i++)
-        fine = store_sample(func, samples.at[i], &options->verify,
+        fine = store_sample(variants, func, samples.at[i],
                             backend_engine_annex(engine, ENGINE_SECTION_TEST_VECTOR));
     return fine;
 }

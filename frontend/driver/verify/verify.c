@@ -337,21 +337,12 @@ static bool deal_samples(const Variants *variants, const Op *func, Samples *hand
         return false;
     for (const Sample *sample = all.at; sample < all.at + all.count; sample++) {
         Arrays inputs = {0};
-        SizeRanges point = {0};
-        bool fine = sample_read_inputs(func, *sample, &inputs);
-        for (int i = 0; fine && i < inputs.count; i++) {
-            Shape shape = value_shape(&func->regions[0].args[i]);
-            for (int d = 0; d < shape.rank; d++)
-                if (shape.at[d]->kind == DIM_SIZE)
-                    VEC_PUSH(
-                        arena, &point,
-                        (SizeRange){shape.at[d]->name, {[CORNER_TYPICAL] = inputs.at[i].shape[d]}});
-        }
+        const Variant *variant = sample_read_inputs(func, *sample, &inputs)
+                                     ? variants_pick(variants, func, *sample, inputs)
+                                     : NULL;
         arrays_release(&inputs);
-        const Variant *variant = fine ? variants_pick(variants, point) : NULL;
         if (!variant)
-            return fine && diag_error(&func->ctx->diag, loc_file(arena, sample->path, 0, 0), "%s",
-                                      variants_refusal(variants));
+            return false;
         VEC_PUSH(arena, &hands[variant - variants->list.at], *sample);
     }
     return true;
