@@ -38,7 +38,7 @@ bool weight_format_parse(const char *text, WeightFormat *format, ErrorText *erro
             return true;
     }
     for (int block = LEAST_BLOCK; block <= MOST_BLOCK; block *= 2) {
-        char name[sizeof "int4:256"];
+        char name[32];
         snprintf(name, sizeof name, "int4:%d", block);
         *format = (WeightFormat){ELEM_I4, block};
         if (!strcmp(text, name))
