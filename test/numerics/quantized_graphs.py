@@ -38,7 +38,6 @@ RESIDUAL = f"""(float[N, 16, 7, 7] x) => (float[] y) {{
 BATCHES = [{"N": 1}, {"N": 3}]
 
 
-
 def activated(shape, x, signed):
     """HardSwish and more between two quantizations, which make a table."""
     graph = f"""(float[{shape}] x) => (float[] y) {{

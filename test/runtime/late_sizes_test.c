@@ -1,12 +1,12 @@
 // One session, whose outputs' sizes depend on data and change from run to run.
-// RUN: gopt %S/Inputs/repeat.gir -o %t.gopt && late_sizes_test %t.gopt
+// RUN: gopt %S/Inputs/repeat.gir -strip -o %t.gopt && late_sizes_test %t.gopt
 // RUN: env GOPT_PTXAS= gopt %S/Inputs/repeat.gir -target=sm_80 -fno-fallback -o %t.gpu.gopt
 // RUN: %{emulator} late_sizes_test %t.gpu.gopt
 //
 // Each printed level compiles to the same engine.
 // RUN: gopt %S/Inputs/repeat.gir -emit=graph -o %t.graph.gir
 // RUN: gopt %t.graph.gir -emit=tile -o %t.tile.gir && gopt %t.tile.gir -emit=loop -o %t.loop.gir
-// RUN: gopt %t.loop.gir -o %t.again.gopt && cmp %t.gopt %t.again.gopt
+// RUN: gopt %t.loop.gir -strip -o %t.again.gopt && cmp %t.gopt %t.again.gopt
 #include "runtime/gopt-runtime.h"
 
 #include <assert.h>
