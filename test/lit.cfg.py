@@ -27,6 +27,8 @@ tools = [f"{build}/bin", f"{build}/test/bin", lit_config.params["llvm_tools"]]
 config.environment["PATH"] = os.pathsep.join([*tools, config.environment["PATH"]])
 config.environment["PYTHONPATH"] = os.path.join(tests, "Inputs")
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+# Starting a thread for each core takes longer than the tests' small products do.
+config.environment["OPENBLAS_NUM_THREADS"] = "1"
 # A sanitizer aborts, since its usual status of 1 would satisfy a test that expects a diagnostic.
 config.environment["ASAN_OPTIONS"] = "abort_on_error=1:allocator_may_return_null=1"
 config.environment["UBSAN_OPTIONS"] = "abort_on_error=1:print_stacktrace=1"
@@ -44,6 +46,7 @@ config.substitutions += [
 config.available_features.add(platform.machine())
 if sanitize:
     config.available_features.add("sanitize")
+    config.environment["SANITIZED"] = "1"
 if shutil.which("vim"):
     config.available_features.add("vim")
 

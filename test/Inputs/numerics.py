@@ -3,6 +3,7 @@
 Our evaluator shares the compiler's definitions, and so its mistakes; hence an outside oracle.
 """
 
+import os
 import platform
 import subprocess
 import sys
@@ -162,10 +163,21 @@ def check(case, flag_sets, runner=("gopt-run",)):
                     raise AssertionError(f"with {flags} at {case.sizes[k]}: {error}") from None
 
 
+def flag_sets_for(number, case, usual, others):
+    if "all" in sys.argv:
+        return [usual, *others]
+    if case.dear:
+        return [usual]
+    if "SANITIZED" in os.environ:
+        return [others[number // 3 % len(others)] if number % 3 == 2 else usual]
+    return [usual, others[number % len(others)]]
+
+
 def check_all(cases):
     """Runs each case with the usual flags and, in turn, with one of the others.
 
-    The argument `gpu` chooses GPU targets, and `all` gives every case all of the others.
+    The argument `gpu` chooses GPU targets, and `all` gives every case all of the others. Under the
+    sanitizers, which look for stray accesses and not for wrong numbers, a case gets one of the two.
     """
     if "gpu" in sys.argv:
         usual, *others = (flags.split() for flags in GPU_FLAGS)
@@ -177,8 +189,7 @@ def check_all(cases):
     failed = 0
     for number, case in enumerate(cases):
         try:
-            in_turn = [] if case.dear else [others[number % len(others)]]
-            check(case, [usual, *(others if "all" in sys.argv else in_turn)])
+            check(case, flag_sets_for(number, case, usual, others))
         except (AssertionError, subprocess.CalledProcessError) as error:
             print(f"FAILED: {case.graph}\n{case.weights.keys()}: {str(error)[:600]}")
             failed += 1

@@ -122,15 +122,21 @@ def failures_among(cases, flags):
     return found or {" + ".join(case.name for case in cases): problem}
 
 
-def failures(cases, flags):
-    """What went wrong, by the name of the case."""
+def batches(cases):
+    """Lists of cases that can be joined."""
     groups = defaultdict(list)
     for case in cases:
         opsets = sorted((opset.domain, opset.version) for opset in case.model.opset_import)
         alone = case.name if case.model.functions else ""
         groups[tuple(opsets), case.model.ir_version < 4, len(case.runs), alone].append(case)
-    found = {}
     for group in groups.values():
         for first in range(0, len(group), TOGETHER):
-            found |= failures_among(group[first : first + TOGETHER], flags)
+            yield group[first : first + TOGETHER]
+
+
+def failures(cases, flags):
+    """What went wrong, by the name of the case."""
+    found = {}
+    for batch in batches(cases):
+        found |= failures_among(batch, flags)
     return found

@@ -1,4 +1,5 @@
-# RUN: env PYTHONPATH=%S/Inputs %python %s %{root}/dialects/graph/operators %t
+# RUN: env PYTHONPATH=%S/Inputs:%{root}/test/conformance/Inputs:%{root}/test/Inputs \
+# RUN:   %python %s %{root}/dialects/graph/operators %t
 """Checks the definitions against the answers in ONNX's own tests of single nodes, by folding.
 conformance/onnx-tests.py runs the same tests as engines."""
 
@@ -10,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from folding import assert_same, fold
+from conformance import Case, batches, joined
+from folding import assert_same, fold, with_constants
 from onnx.backend.test.case import node as node_cases
 
 folder, stem = sys.argv[1:]
@@ -62,17 +64,24 @@ def as_array(value):
 
 
 np.random.seed(0)
-folded = set()
+constant_cases = []
 for case in cases():
-    if case.name == DISPUTED or not is_supported(case.model.graph):
-        continue
-    operator = case.model.graph.node[0].op_type
-    for data_set in case.data_sets:
-        inputs, outputs = ([as_array(value) for value in values] for values in data_set)
-        found = fold(case.model, inputs, stem)
-        if found is not None:  # gopt leaves a result that is much larger than its operands
+    if case.name != DISPUTED and is_supported(case.model.graph):
+        for data_set in case.data_sets:
+            inputs, outputs = ([as_array(value) for value in values] for values in data_set)
+            model = with_constants(case.model, inputs)
+            constant_cases.append(Case(case.name, model, [([], outputs)]))
+
+folded = set()
+for batch in batches(constant_cases):
+    results = iter(fold(joined(batch), stem))
+    for case in batch:
+        [(_, outputs)] = case.runs
+        found = [next(results) for _ in outputs]
+        # gopt leaves a result that is much larger than its operands.
+        if all(array is not None for array in found):
             assert_same(case.name, found, outputs)
-            folded.add(operator)
+            folded.add(case.model.graph.node[0].op_type)
 
 unchecked = {name for name in OPERATORS - folded if onnx.defs.has(name)}
 assert not unchecked, unchecked

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import onnx
 import onnxruntime
-from folding import assert_same, fold
+from folding import assert_same, fold, with_constants
 from onnx import helper
 
 stem = sys.argv[1]
@@ -90,5 +90,5 @@ for case in [slice_case] * 30 + [pad_case, conv_case, pool_case] * 12:
     name = f"{operator} {x.shape} {[c for c in constants if c.dtype.kind == 'i']} {attributes}"
     model = make_model(operator, x.ndim, constants, attributes)
     wanted = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})
-    assert_same(name, fold(model, [x], stem), wanted)
+    assert_same(name, fold(with_constants(model, [x]), stem), wanted)
     assert symbolic_shape(model, x.shape) == list(wanted[0].shape), name

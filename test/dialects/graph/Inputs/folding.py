@@ -8,24 +8,26 @@ import numpy as np
 import onnx
 
 
-def fold(model, inputs, stem):
-    """The outputs, or None if an operator was left unfolded."""
+def with_constants(model, inputs):
     bound = onnx.ModelProto()
     bound.CopyFrom(model)
     for declared, array in zip(model.graph.input, inputs, strict=True):
         tensor = onnx.numpy_helper.from_array(np.asarray(array), declared.name)
         bound.graph.initializer.append(tensor)
     del bound.graph.input[:]
-    onnx.save(bound, f"{stem}.onnx")
+    return bound
+
+
+def fold(model, stem):
+    """The outputs, with None for each that was left unfolded."""
+    onnx.save(model, f"{stem}.onnx")
     command = ["gopt", f"{stem}.onnx", "-passes=fold-constants", "-verify-each"]
     subprocess.run([*command, "-o", f"{stem}.gir"], check=True)
 
     text = Path(f"{stem}.gir").read_text()
-    if " = graph." in text:
-        return None
     constants = dict(re.findall(r"(%\S+) = constant {.*?value = (\w+<.*?>)", text))
     returned = re.findall(r"%[^\s,]+", text[text.rindex("return") :])
-    return [read_tensor(constants[name], stem) for name in returned]
+    return [read_tensor(constants[name], stem) if name in constants else None for name in returned]
 
 
 def read_tensor(text, stem):
@@ -47,6 +49,7 @@ def read_tensor(text, stem):
 
 def assert_same(name, found, wanted):
     for got, expected in zip(found, map(np.asarray, wanted), strict=True):
+        assert got is not None, f"{name} was not folded"
         assert (got.dtype, got.shape) == (expected.dtype, expected.shape), (name, got, expected)
         if got.dtype.kind == "f":
             tolerance = 5e-3 if got.dtype == np.float16 else 1e-4
