@@ -13,7 +13,8 @@ static void drop_guards_and_identities(const PassContext *pass, Op *owner)
         FOR_OPS(op, &owner->regions[r]) {
             drop_guards_and_identities(pass, op);
             bool is_identity = op_is(op, GRAPH_IDENTITY) && pass->options->optimization &&
-                               op_operand(op, 0) && op->result_count == 1;
+                               op_operand(op, 0) && op->result_count == 1 &&
+                               wants_part(pass->options, "identity");
             if (is_identity)
                 value_replace(op_result(op), op_operand(op, 0));
             if (is_identity || op_is(op, BUILTIN_GUARD))
@@ -37,10 +38,15 @@ static bool admit(void *user, const Proposal *proposal)
            (!options->admit || options->admit(user, proposal));
 }
 
+static bool should_fold(const PassOptions *options, const Op *op)
+{
+    return wants_part(options, pass_fold_constants.name) && suits_file(options, op);
+}
+
 static bool infer_and_fold(PassContext *pass, Op *func)
 {
     remove_dead_code(func);
-    if (!propagate_for_file(pass, func, suits_file))
+    if (!propagate_for_file(pass, func, should_fold))
         return false;
     drop_guards_and_identities(pass, func);
     remove_dead_code(func);
@@ -65,11 +71,13 @@ static int64_t count_ops(const Op *func)
 
 static bool clean_up(PassContext *pass, Op *func)
 {
+    bool merges = wants_part(pass->options, pass_cse.name);
     for (int64_t before = INT64_MAX, now = before - 1; now < before; now = count_ops(func)) {
         before = now;
-        if (!merge(pass, func) || !infer_and_fold(pass, func))
+        if ((merges && !merge(pass, func)) || !infer_and_fold(pass, func))
             return false;
-        remove_common_subexpressions(func);
+        if (merges)
+            remove_common_subexpressions(func);
         if (!apply_rules(pass, func, SET_EXPORT, admit))
             return false;
     }

@@ -38,6 +38,12 @@ Value *build_respelling(Builder *b, const Respelling *respelling, Value *x);
  * cancel than are added. The canonical rules do the cancelling. */
 bool sink_transposes(PassContext *pass, Op *func, bool *changed);
 
+/* -disable knows a part of these passes by the pass or the rule that does the same elsewhere. */
+static inline bool wants_part(const PassOptions *options, const char *name)
+{
+    return !name_list_has(options->disabled, name);
+}
+
 /* The opset that the file will have. */
 static inline int64_t target_opset(const PassContext *pass)
 {

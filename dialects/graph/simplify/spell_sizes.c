@@ -308,7 +308,8 @@ static bool run(PassContext *pass, Op *func)
     FOR_NESTED_OPS(op, func)
         if (!spell_operands(pass, op))
             return false;
-    remove_common_subexpressions(func);
+    if (wants_part(pass->options, pass_cse.name))
+        remove_common_subexpressions(func);
     remove_dead_code(func);
     return true;
 }
