@@ -1,4 +1,4 @@
-/* Brings a graph into what one opset of ai.onnx can say. docs/opsets.md describes the result. */
+/* Brings a graph into what one opset of ai.onnx can say. docs/export.md describes the result. */
 #ifndef GOPT_FRONTEND_ONNX_OPSETS_H
 #define GOPT_FRONTEND_ONNX_OPSETS_H
 

@@ -24,9 +24,9 @@ static const char introduction[] =
     "| `narrow` | `float8`, `f8e8m0`, `f6e2m3`, `f6e3m2`, `f4e2m1`, `i4`, `u4`, `i2` or `u2` |\n"
     "| `numeric`, `any` | `float` or `integer`; those, `narrow` or `bool` |\n"
     "| Since | The opset that introduced the operator |\n\n"
-    "Pointwise operators broadcast their operands as NumPy does. An operand that decides the shape "
-    "of\n"
-    "a result must be constant or computed from sizes; `-bind` makes an input constant.\n\n";
+    "Pointwise operators broadcast their operands as NumPy does. Sizes may\n"
+    "[depend on data](onnx.md#sizes-that-depend-on-data), but axes and ranks may not; `-bind`\n"
+    "makes an input constant.\n\n";
 
 static const char other_domains[] =
     "\n## ONNX Runtime's operators\n\n"
