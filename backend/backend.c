@@ -191,10 +191,15 @@ static bool commit(Build *build)
     return ok || report_writer(build, &error);
 }
 
+static void free_engine(void *engine)
+{
+    backend_engine_free(engine);
+}
+
 EngineBuild *backend_engine_begin(const char *path)
 {
-    EngineBuild *engine = checked_realloc(NULL, sizeof *engine);
-    *engine = (EngineBuild){.path = path};
+    EngineBuild *engine = job_alloc_owner(sizeof *engine, free_engine);
+    engine->path = path;
     catalog_open(&engine->catalog);
     return engine;
 }
@@ -249,17 +254,19 @@ void backend_engine_free(EngineBuild *engine)
         free(engine->annexes.at[i]->data);
     }
     catalog_close(&engine->catalog);
-    free(engine);
+    job_free(engine);
 }
 
 FILE *backend_engine_annex(EngineBuild *engine, EngineSectionKind kind)
 {
     Annex *annex = ARENA_NEW(&engine->catalog.arena, Annex, 1);
     annex->kind = kind;
-    annex->stream = open_memstream(&annex->data, &annex->bytes);
-    if (!annex->stream)
-        abort(); /* out of memory, which ends the compiler everywhere */
     VEC_PUSH(&engine->catalog.arena, &engine->annexes, annex);
+    annex->stream = open_memstream(&annex->data, &annex->bytes);
+    if (!annex->stream) {
+        engine->annexes.count--;
+        job_out_of_memory();
+    }
     return annex->stream;
 }
 

@@ -54,8 +54,8 @@ static bool link_in_folder(ToolFolder *folder, Unit *const *units, int count, Te
 
 bool link_units(Diag *diag, Unit *const *units, int count, Text *image)
 {
-    ToolFolder folder;
-    bool ok = tool_folder_open(&folder, diag) && link_in_folder(&folder, units, count, image);
-    tool_folder_close(&folder);
+    ToolFolder *folder = tool_folder_open(diag);
+    bool ok = folder && link_in_folder(folder, units, count, image);
+    tool_folder_close(folder);
     return ok;
 }

@@ -9,25 +9,37 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-bool tool_folder_open(ToolFolder *folder, Diag *diag)
+static void close_folder(void *folder)
+{
+    tool_folder_close(folder);
+}
+
+ToolFolder *tool_folder_open(Diag *diag)
 {
     const char *parent = getenv("TMPDIR");
     if (!parent || !*parent)
         parent = "/tmp";
-    *folder = (ToolFolder){.diag = diag};
+    ToolFolder *folder = job_alloc_owner(sizeof *folder, close_folder);
+    folder->diag = diag;
     folder->path = mkdtemp(arena_printf(&folder->arena, "%s/gopt-XXXXXX", parent));
-    return folder->path ||
-           diag_error(diag, NULL, "cannot make a temporary folder in %s: %s; set TMPDIR", parent,
-                      strerror(errno));
+    if (folder->path)
+        return folder;
+    diag_error(diag, NULL, "cannot make a temporary folder in %s: %s; set TMPDIR", parent,
+               strerror(errno));
+    tool_folder_close(folder);
+    return NULL;
 }
 
 void tool_folder_close(ToolFolder *folder)
 {
+    if (!folder)
+        return;
     for (int i = 0; i < folder->files.count; i++)
         unlink(folder->files.at[i]);
     if (folder->path)
         rmdir(folder->path);
     arena_release(&folder->arena);
+    job_free(folder);
 }
 
 const char *tool_folder_name(ToolFolder *folder, const char *extension)
@@ -90,14 +102,17 @@ int tool_start(ToolFolder *folder, const char *const *command, ToolRun *run)
 const char *tool_finish(ToolFolder *folder, ToolRun run)
 {
     int status;
-    while (waitpid(run.child, &status, 0) < 0)
-        if (errno != EINTR)
-            return arena_printf(&folder->arena, "cannot wait for it: %s", strerror(errno));
-    if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
+    pid_t ended;
+    while ((ended = waitpid(run.child, &status, 0)) < 0 && errno == EINTR)
+        continue;
+    if (ended >= 0 && WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return NULL;
     Text log = {0};
     read_file(run.log, &log);
     char *said = text_finish(&log, &folder->arena);
     said[strcspn(said, "\n")] = '\0';
+    /* In a process that ignores SIGCHLD, or reaps all children, only the log is left to go by. */
+    if (ended < 0 && !*said)
+        return NULL;
     return *said ? said : "it gave no reason";
 }

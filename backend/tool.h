@@ -11,12 +11,13 @@
 typedef struct ToolFolder {
     Diag *diag;
     Arena arena;
-    const char *path;        /* NULL if it could not be made */
+    const char *path;
     VEC(const char *) files; /* to remove */
 } ToolFolder;
 
-/* Those that return false, or NULL, have reported why. Close the folder even if opening failed. */
-bool tool_folder_open(ToolFolder *folder, Diag *diag);
+/* Those that return false, or NULL, have reported why. */
+ToolFolder *tool_folder_open(Diag *diag);
+/* Takes NULL too. */
 void tool_folder_close(ToolFolder *folder);
 /* The path of a new file, which goes when the folder does. */
 const char *tool_folder_name(ToolFolder *folder, const char *extension);

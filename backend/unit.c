@@ -2,11 +2,13 @@
 #include "backend/unit.h"
 
 #include <llvm-c/Analysis.h>
+#include <llvm-c/ErrorHandling.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdlib.h>
+#include <stdio.h>
+#include <unistd.h>
 
 /* The loop level has already tiled, unrolled and vectorized, so LLVM only tidies up the index
  * arithmetic. None of these passes changes the shape of a loop, or turns one into a library call.
@@ -21,8 +23,22 @@ static const char gpu_pipeline[] =
 
 enum { MOST_THREADS = 32 };
 
-static void register_targets(void)
+static _Thread_local Unit *compiling;
+
+/* LLVM exits if this returns. Its context cannot be trusted afterwards, and so is not freed. */
+static void handle_fatal_error(const char *reason)
 {
+    if (compiling)
+        compiling->context = NULL;
+    if (job_current())
+        job_fault("LLVM gave up: %s", reason);
+    /* Another part of the process uses this LLVM, and gets what it would have without gopt. */
+    dprintf(STDERR_FILENO, "LLVM ERROR: %s\n", reason);
+}
+
+static void set_up_llvm(void)
+{
+    LLVMInstallFatalErrorHandler(handle_fatal_error);
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
@@ -55,7 +71,7 @@ static void handle_diagnostic(LLVMDiagnosticInfoRef info, void *unit)
 static LLVMTargetMachineRef create_machine(Diag *diag, const Target *target, bool optimize)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_targets);
+    pthread_once(&once, set_up_llvm);
 
     LLVMTargetRef family;
     char *message = NULL;
@@ -79,27 +95,9 @@ static LLVMTargetMachineRef create_machine(Diag *diag, const Target *target, boo
     return machine;
 }
 
-Unit *unit_create(Diag *diag, const Target *target, bool optimize)
+static void release_llvm(void *owner)
 {
-    LLVMTargetMachineRef machine = create_machine(diag, target, optimize);
-    if (!machine)
-        return NULL;
-    Unit *unit = checked_realloc(NULL, sizeof *unit);
-    *unit = (Unit){.context = LLVMContextCreate(),
-                   .machine = machine,
-                   .is_for_gpu = target->arch == ARCH_NVPTX};
-    LLVMContextSetDiagnosticHandler(unit->context, handle_diagnostic, unit);
-
-    unit->module = LLVMModuleCreateWithNameInContext("gopt", unit->context);
-    LLVMSetTarget(unit->module, target->triple);
-    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
-    LLVMSetModuleDataLayout(unit->module, layout);
-    LLVMDisposeTargetData(layout);
-    return unit;
-}
-
-static void release_llvm(Unit *unit)
-{
+    Unit *unit = owner;
     if (!unit->context)
         return;
     LLVMDisposeModule(unit->module);
@@ -110,6 +108,26 @@ static void release_llvm(Unit *unit)
     unit->machine = NULL;
 }
 
+Unit *unit_create(Diag *diag, const Target *target, bool optimize)
+{
+    Unit *unit = job_alloc_owner(sizeof *unit, release_llvm);
+    LLVMTargetMachineRef machine = unit->machine = create_machine(diag, target, optimize);
+    if (!machine) {
+        job_free(unit);
+        return NULL;
+    }
+    unit->context = LLVMContextCreate();
+    unit->is_for_gpu = target->arch == ARCH_NVPTX;
+    LLVMContextSetDiagnosticHandler(unit->context, handle_diagnostic, unit);
+
+    unit->module = LLVMModuleCreateWithNameInContext("gopt", unit->context);
+    LLVMSetTarget(unit->module, target->triple);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+    LLVMSetModuleDataLayout(unit->module, layout);
+    LLVMDisposeTargetData(layout);
+    return unit;
+}
+
 void unit_destroy(Unit *unit)
 {
     if (!unit)
@@ -118,7 +136,7 @@ void unit_destroy(Unit *unit)
     text_release(&unit->output);
     text_release(&unit->cubin);
     text_release(&unit->error);
-    free(unit);
+    job_free(unit);
 }
 
 /* Compiling one unit */
@@ -169,6 +187,7 @@ static void generate_code(Unit *unit, LLVMCodeGenFileType type)
 
 static void compile(Unit *unit, UnitOutput output)
 {
+    compiling = unit;
     if (verify(unit) && optimize(unit)) {
         if (output == OUTPUT_LLVM)
             print_llvm(unit);
@@ -177,6 +196,7 @@ static void compile(Unit *unit, UnitOutput output)
         else
             generate_code(unit, LLVMObjectFile);
     }
+    compiling = NULL;
     release_llvm(unit);
 }
 
@@ -186,14 +206,22 @@ typedef struct Queue {
     Unit *const *units;
     int count;
     UnitOutput output;
+    Job *job;
     atomic_int next;
 } Queue;
 
-static void *drain(void *argument)
+static void compile_queued(void *argument)
 {
     Queue *queue = argument;
     for (int i = queue->next++; i < queue->count; i = queue->next++)
         compile(queue->units[i], queue->output);
+}
+
+static void *drain(void *argument)
+{
+    Queue *queue = argument;
+    if (!job_run(queue->job, compile_queued, queue))
+        queue->next = queue->count;
     return NULL;
 }
 
@@ -205,7 +233,7 @@ int usable_cores(void)
 
 bool units_compile(Diag *diag, Unit *const *units, int count, UnitOutput output)
 {
-    Queue queue = {units, count, output, 0};
+    Queue queue = {units, count, output, job_current(), 0};
     pthread_t threads[MOST_THREADS];
     int cores = usable_cores(), started = 0;
     /* This thread works too, and does everything if no other can be started. */
@@ -215,6 +243,7 @@ bool units_compile(Diag *diag, Unit *const *units, int count, UnitOutput output)
     drain(&queue);
     for (int i = 0; i < started; i++)
         pthread_join(threads[i], NULL);
+    job_check();
 
     for (int i = 0; i < count; i++)
         if (units[i]->error.length)

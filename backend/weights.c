@@ -49,14 +49,14 @@ static bool place_splat(Placer *placer, const Op *op, const Attr *tensor, const 
 {
     Dim total = type_bytes(op->ctx, tensor->type);
     size_t size = dim_is_const(total) ? (size_t)total->number : 0;
-    char *bytes = dim_is_const(total) ? malloc(size + 1) : NULL;
+    char *bytes = dim_is_const(total) ? job_try_alloc(size) : NULL;
     if (!bytes)
         return op_error(op, "not enough memory for %s", type_string(op->ctx, tensor->type));
     size_t step = (size_t)elem_size(tensor->type->elem);
     for (size_t at = 0; at < size; at += step)
         memcpy(bytes + at, element, step);
     bool ok = place_bytes(placer, tensor, bytes, size);
-    free(bytes);
+    job_free(bytes);
     return ok;
 }
 

@@ -114,11 +114,11 @@ const Attr *attr_list(Context *ctx, int count, const Attr *const *items)
 
 const Attr *attr_ints(Context *ctx, Ints values)
 {
-    const Attr **items = checked_realloc(NULL, (size_t)values.count * sizeof(Attr *));
+    const Attr **items = job_realloc(NULL, (size_t)values.count * sizeof(Attr *));
     for (int i = 0; i < values.count; i++)
         items[i] = attr_int(ctx, values.at[i]);
     const Attr *list = attr_list(ctx, values.count, items);
-    free(items);
+    job_free(items);
     return list;
 }
 
@@ -146,7 +146,7 @@ static int put_entry(NamedAttr *entries, int count, NamedAttr entry)
 
 static const Attr *make_dict(Context *ctx, NamedAttrs given, NamedAttr last)
 {
-    NamedAttr *entries = checked_realloc(NULL, (size_t)(given.count + 1) * sizeof *entries);
+    NamedAttr *entries = job_realloc(NULL, (size_t)(given.count + 1) * sizeof *entries);
     int count = 0;
     for (int i = 0; i <= given.count; i++) {
         NamedAttr entry = i < given.count ? given.at[i] : last;
@@ -154,7 +154,7 @@ static const Attr *make_dict(Context *ctx, NamedAttrs given, NamedAttr last)
             count = put_entry(entries, count, (NamedAttr){intern(ctx, entry.name), entry.value});
     }
     const Attr *dict = intern_attr(ctx, (Attr){ATTR_DICT, .count = count, .entries = entries});
-    free(entries);
+    job_free(entries);
     return dict;
 }
 
@@ -266,11 +266,11 @@ const Attr *attr_substitute(Context *ctx, const Attr *attr, const Map *bindings)
         }
         return dict;
     }
-    const Attr **items = checked_realloc(NULL, (size_t)attr->count * sizeof(Attr *));
+    const Attr **items = job_realloc(NULL, (size_t)attr->count * sizeof(Attr *));
     for (int i = 0; i < attr->count; i++)
         items[i] = attr_substitute(ctx, attr->items[i], bindings);
     const Attr *list = attr_list(ctx, attr->count, items);
-    free(items);
+    job_free(items);
     return list;
 }
 

@@ -33,12 +33,12 @@ Blob *blob_lazy(Context *ctx, size_t size, int depth, BlobFill *fill, void *clos
 const void *blob_acquire(Blob *blob)
 {
     if (blob->fill && !blob->readers) {
-        void *bytes = malloc(blob->size ? blob->size : 1);
+        void *bytes = job_try_alloc(blob->size);
         if (!bytes)
             diag_error(&blob->ctx->diag, NULL, "not enough memory for a constant of %zu bytes",
                        blob->size);
         if (!bytes || !blob->fill(blob->closure, bytes)) {
-            free(bytes);
+            job_free(bytes);
             return NULL;
         }
         blob->bytes = bytes;
@@ -63,7 +63,7 @@ void blob_release(Blob *blob)
     if (blob->is_mapped)
         drop_pages(blob);
     if (blob->fill) {
-        free((void *)blob->bytes);
+        job_free((void *)blob->bytes);
         blob->bytes = NULL;
     }
 }

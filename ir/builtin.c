@@ -150,7 +150,7 @@ const Dialect builtin_dialect = {.table = &builtin_table,
 
 Module *module_create(Context *ctx, Loc loc)
 {
-    Module *module = checked_realloc(NULL, sizeof *module);
+    Module *module = job_realloc(NULL, sizeof *module);
     *module = (Module){.ctx = ctx};
     Builder b = builder_at_end(ctx, &module->arena, &module->holder, loc);
     module->op = build_op(&b, BUILTIN_MODULE, NULL, NO_VALUES, NO_ATTRS);
@@ -161,7 +161,7 @@ void module_destroy(Module *module)
 {
     if (module)
         arena_release(&module->arena);
-    free(module);
+    job_free(module);
 }
 
 Region *module_body(const Module *module)

@@ -3,11 +3,14 @@
 
 #include "ir/builtin.h"
 
-#include <stdlib.h>
+static void destroy(void *ctx)
+{
+    context_destroy(ctx);
+}
 
 Context *context_create(void)
 {
-    Context *ctx = checked_realloc(NULL, sizeof *ctx);
+    Context *ctx = job_alloc_owner(sizeof *ctx, destroy);
     Map empty = {.arena = &ctx->arena};
     *ctx = (Context){.strings = empty,
                      .dims = empty,
@@ -26,7 +29,7 @@ void context_destroy(Context *ctx)
     for (int i = ctx->cleanups.count - 1; i >= 0; i--)
         ctx->cleanups.at[i].run(ctx->cleanups.at[i].object);
     arena_release(&ctx->arena);
-    free(ctx);
+    job_free(ctx);
 }
 
 void context_defer(Context *ctx, void (*run)(void *object), void *object)

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef struct Job {
+typedef struct Assembly {
     ToolRun run;
     const char *cubin;
-} Job;
+} Assembly;
 
 static const char *ptxas_in(Arena *arena, const char *folder, const char *subfolder)
 {
@@ -33,14 +33,14 @@ static const char *find_ptxas(Arena *arena)
 }
 
 static bool start(ToolFolder *folder, const char *ptxas, const Target *target, const Unit *unit,
-                  Job *job)
+                  Assembly *assembly)
 {
     const char *source = tool_folder_write(folder, "ptx", &unit->output);
     if (!source)
         return false;
-    job->cubin = tool_folder_name(folder, "cubin");
-    const char *command[] = {ptxas, "-arch", target->cpu, source, "-o", job->cubin, NULL};
-    int error = tool_start(folder, command, &job->run);
+    assembly->cubin = tool_folder_name(folder, "cubin");
+    const char *command[] = {ptxas, "-arch", target->cpu, source, "-o", assembly->cubin, NULL};
+    int error = tool_start(folder, command, &assembly->run);
     return !error || diag_error(folder->diag, NULL,
                                 "cannot run %s: %s; set GOPT_PTXAS to the path of ptxas, or to "
                                 "nothing to do without",
@@ -50,20 +50,20 @@ static bool start(ToolFolder *folder, const char *ptxas, const Target *target, c
 static bool assemble(ToolFolder *folder, const char *ptxas, const Target *target,
                      Unit *const *units, int count)
 {
-    Job *jobs = ARENA_NEW(&folder->arena, Job, count);
+    Assembly *assemblies = ARENA_NEW(&folder->arena, Assembly, count);
     const char *first_failure = NULL;
     int cores = usable_cores(), started = 0;
     bool ok = true;
     for (int done = 0; done < started || (ok && done < count); done++) {
         while (ok && started < count && started < done + cores) {
-            ok = start(folder, ptxas, target, units[started], &jobs[started]);
+            ok = start(folder, ptxas, target, units[started], &assemblies[started]);
             started += ok;
         }
         if (done == started)
             break;
-        const char *failure = tool_finish(folder, jobs[done].run);
+        const char *failure = tool_finish(folder, assemblies[done].run);
         if (!failure)
-            ok = ok && tool_folder_read(folder, jobs[done].cubin, &units[done]->cubin);
+            ok = ok && tool_folder_read(folder, assemblies[done].cubin, &units[done]->cubin);
         else if (!first_failure)
             first_failure = failure;
     }
@@ -80,9 +80,9 @@ bool assemble_units(Diag *diag, const Target *target, Unit *const *units, int co
     const char *ptxas = count ? find_ptxas(&arena) : NULL;
     bool ok = true;
     if (ptxas) {
-        ToolFolder folder;
-        ok = tool_folder_open(&folder, diag) && assemble(&folder, ptxas, target, units, count);
-        tool_folder_close(&folder);
+        ToolFolder *folder = tool_folder_open(diag);
+        ok = folder && assemble(folder, ptxas, target, units, count);
+        tool_folder_close(folder);
     }
     arena_release(&arena);
     return ok;

@@ -286,9 +286,10 @@ static bool write_onnx(Compilation *c)
     const char *path = c->options->output;
     bool compares = c->model_path && !path_is_device(path) && !path_is_device(c->model_path);
     ModelSummary before, after; /* the output may replace the input */
-    bool fine = (!compares || onnx_summarize(c->ctx, c->model_path, c->arena, &before)) &&
+    bool fine = (!compares || onnx_summarize(c->ctx, c->model_path, c->options->import.contents,
+                                             c->arena, &before)) &&
                 encoded_write(model, path) &&
-                (!compares || onnx_summarize(c->ctx, path, c->arena, &after));
+                (!compares || onnx_summarize(c->ctx, path, (Bytes){0}, c->arena, &after));
     monitor_end_phase(&c->monitor);
     encoded_destroy(model);
     if (fine && compares)
@@ -331,8 +332,10 @@ static bool read_input(Compilation *c, const Source *source)
     import.data_files = text.data_files = &data_files;
     c->module =
         source->text ? parse_module(c->ctx, &text) : onnx_import(c->ctx, source->path, import);
+    Bytes contents =
+        source->text ? (Bytes){(const uint8_t *)source->text, source->length} : import.contents;
     if (c->module && report_is_stored(c->options))
-        c->provenance = provenance_begin(source, data_files, c->arena);
+        c->provenance = provenance_begin(source->path, contents, data_files, c->arena);
     bool fine = c->module && verify_module(c->module) && bind_plugins(c->module, c->options) &&
                 cut_and_specialize(c->module, c->options) &&
                 declare_states(c->module, c->options) && choose_target(c->module, c->target) &&

@@ -19,10 +19,11 @@ bool path_is_device(const char *path)
     return !stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-static bool starts_like_text_ir(const char *path)
+static bool starts_like_text_ir(const char *path, Bytes contents)
 {
     char word[8] = "";
-    FILE *file = fopen(path, "rb");
+    FILE *file =
+        contents.at ? fmemopen((void *)contents.at, contents.size, "r") : fopen(path, "rbe");
     if (!file)
         return false;
     bool has_word = fscanf(file, "%7s", word) == 1;
@@ -32,18 +33,18 @@ static bool starts_like_text_ir(const char *path)
 }
 
 /* A pipe cannot be read twice, so it is not looked into. */
-bool file_is_text_ir(const char *path)
+bool input_is_text_ir(const char *path, Bytes contents)
 {
     const char *extension = path_extension(path);
     if (!strcmp(extension, ".onnx"))
         return false;
     return !strcmp(path, "-") || !strcmp(extension, ".gir") ||
-           (!path_is_device(path) && starts_like_text_ir(path));
+           ((contents.at || !path_is_device(path)) && starts_like_text_ir(path, contents));
 }
 
 bool file_read(const char *path, Text *contents, ErrorText *error)
 {
-    FILE *file = strcmp(path, "-") != 0 ? fopen(path, "rb") : stdin;
+    FILE *file = strcmp(path, "-") != 0 ? fopen(path, "rbe") : stdin;
     if (!file)
         return error_text_set(error, "cannot open it: %s", strerror(errno));
     char chunk[1 << 14];

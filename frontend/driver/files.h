@@ -3,7 +3,7 @@
 #define GOPT_FRONTEND_DRIVER_FILES_H
 
 #include "common/error.h"
-#include "ir/support/text.h"
+#include "frontend/onnx/file.h"
 
 /* The end of `path` from the last dot of the file's name on; empty if there is none. */
 const char *path_extension(const char *path);
@@ -11,8 +11,8 @@ const char *path_extension(const char *path);
 bool path_is_device(const char *path);
 
 /* Whether the input is text IR and not an ONNX model: by its extension, or else by how it starts.
- */
-bool file_is_text_ir(const char *path);
+ * `contents` stand for the file, unless their `at` is NULL. */
+bool input_is_text_ir(const char *path, Bytes contents);
 /* Appends the whole file, or standard input for "-". */
 bool file_read(const char *path, Text *contents, ErrorText *error);
 /* The file appears whole or not at all. */

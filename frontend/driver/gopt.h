@@ -17,9 +17,10 @@ extern "C" {
 
 typedef enum GoptCompileStatus {
     GOPT_COMPILE_OK = 0,
-    GOPT_COMPILE_FAILED = 1, /* bad input, or a check that failed */
-    GOPT_COMPILE_USAGE = 2,  /* wrong arguments or options */
-    GOPT_COMPILE_MEMORY = 3, /* the compiler ran out of memory for its own structures */
+    GOPT_COMPILE_FAILED = 1,   /* bad input, or a check that failed */
+    GOPT_COMPILE_USAGE = 2,    /* wrong arguments or options */
+    GOPT_COMPILE_MEMORY = 3,   /* the compiler ran out of memory for its own structures */
+    GOPT_COMPILE_INTERNAL = 4, /* a fault in gopt itself */
 } GoptCompileStatus;
 
 typedef enum GoptSeverity {
@@ -44,7 +45,7 @@ typedef struct GoptCompileOptions {
     const void *input;
     size_t input_size;
     /* NULL, or streams that get the output and the log as they arise, in place of the result. The
-     * log's stream gets the diagnostics too, and progress if it is a terminal. */
+     * log's stream then gets the diagnostics too, and progress if it is a terminal. */
     FILE *output, *log;
 } GoptCompileOptions;
 

@@ -68,7 +68,7 @@ static bool visit_patches(const Rounding *r, void (*visit)(const Rounding *, Pat
     const char *bytes = blob_acquire(r->weights->blob);
     if (!bytes)
         return false;
-    Patch p = {.weights = checked_realloc(NULL, (size_t)r->block * sizeof(Lines))};
+    Patch p = {.weights = job_realloc(NULL, (size_t)r->block * sizeof(Lines))};
     int64_t across = (r->lines + SIDE_BY_SIDE - 1) / SIDE_BY_SIDE, blocks = block_count(r);
     for (int64_t i = 0; i < across * blocks; i++) { /* in the order of memory */
         p.line = (r->lines_first ? i / blocks : i % across) * SIDE_BY_SIDE;
@@ -77,7 +77,7 @@ static bool visit_patches(const Rounding *r, void (*visit)(const Rounding *, Pat
         read_patch(r, bytes, &p);
         visit(r, &p, user);
     }
-    free(p.weights);
+    job_free(p.weights);
     blob_release(r->weights->blob);
     return true;
 }
@@ -176,13 +176,13 @@ const Attr *rounded_scales(Context *ctx, const Rounding *r, CodeOrder order, Ele
 {
     int64_t blocks = block_count(r), size = elem_size(elem);
     size_t total = (size_t)(r->lines * blocks * size);
-    char *bytes = checked_realloc(NULL, total);
+    char *bytes = arena_alloc(&ctx->arena, total);
     for (int64_t i = 0; i < r->lines * blocks; i++) {
         int64_t from = order == DEPTH_FIRST ? i % r->lines * blocks + i / r->lines : i;
         scalar_store(elem, bytes + i * size, (Scalar){.f = r->scales[from]});
     }
     return attr_tensor(ctx, matrix_type(ctx, elem, order, r->lines, blocks),
-                       blob_adopt(ctx, bytes, total));
+                       blob_borrow(ctx, bytes, total));
 }
 
 typedef struct Codes {

@@ -7,7 +7,6 @@
 #include "frontend/driver/files.h"
 #include "frontend/onnx/opsets.h"
 #include "ir/rules/check.h"
-#include "ir/text/parser.h"
 #include "ir/text/printer.h"
 #include "ir/verifier.h"
 #include "lowering/schedule.h"
@@ -96,22 +95,16 @@ static bool check_one(const Context *outer, const Rule *rule, Text *report, Text
     return fine;
 }
 
-static bool check_cases(const CheckRun *run, const CommandLine *line)
+static bool check_cases(const CheckRun *run, const CommandLine *line, const Source *source)
 {
-    Text text = {0};
-    ErrorText error;
-    Loc loc = loc_file(&run->ctx->arena, line->input, 0, 0);
+    Loc loc = loc_file(&run->ctx->arena, source->path, 0, 0);
+    Module *module = parse_module(run->ctx, source);
     bool fine =
-        file_read(line->input, &text, &error) || diag_error(&run->ctx->diag, loc, "%s", error.text);
-    Source source = {
-        .path = line->input, .text = text_string(&text), .length = text.length, .first_line = 1};
-    Module *module = fine ? parse_module(run->ctx, &source) : NULL;
-    fine = module && verify_module(module) &&
-           (module_body(module)->first || diag_error(&run->ctx->diag, loc, "it holds no case"));
+        module && verify_module(module) &&
+        (module_body(module)->first || diag_error(&run->ctx->diag, loc, "it holds no case"));
     for (const Op *func = fine ? module_body(module)->first : NULL; func; func = func->next)
         fine &= check_again(run, line->options.pass.rules, func);
     module_destroy(module);
-    text_release(&text);
     return fine;
 }
 
@@ -149,10 +142,10 @@ static void deliver_test(Context *ctx, const CommandLine *line, const Text *case
     text_release(&test);
 }
 
-bool check_chosen_rules(Context *ctx, const CommandLine *line, Text *report)
+bool check_chosen_rules(Context *ctx, const CommandLine *line, const Source *stored, Text *report)
 {
-    if (line->input)
-        return check_cases(&(CheckRun){ctx, evaluator, .report = report}, line);
+    if (stored)
+        return check_cases(&(CheckRun){ctx, evaluator, .report = report}, line, stored);
     const RuleBook *book = line->options.pass.rules;
     Text cases = {0};
     bool fine = true;

@@ -16,14 +16,14 @@ static const char *const extensions[] = {".npy", ".pb"};
 Arrays arrays_create(int count)
 {
     size_t bytes = sizeof(NpyArray) * (size_t)(count + 1);
-    return (Arrays){count, memset(checked_realloc(NULL, bytes), 0, bytes)};
+    return (Arrays){count, memset(job_realloc(NULL, bytes), 0, bytes)};
 }
 
 void arrays_release(Arrays *arrays)
 {
     for (int i = 0; i < arrays->count; i++)
         free(arrays->at[i].data);
-    free(arrays->at);
+    job_free(arrays->at);
     *arrays = (Arrays){0};
 }
 

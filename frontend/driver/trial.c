@@ -93,30 +93,36 @@ bool trial_compile(Trial *trial, const Module *module, PassOptions options, cons
     if (target && target->arch != ARCH_NVPTX)
         op_set_attr(copy->op, "host", NULL);
 
-    ToolFolder folder;
-    const char *path =
-        tool_folder_open(&folder, &ctx->diag) ? tool_folder_name(&folder, "gopt") : NULL;
+    ToolFolder *folder = tool_folder_open(&ctx->diag);
+    const char *path = folder ? tool_folder_name(folder, "gopt") : NULL;
     bool fine = path && trial_write(copy, options, path) && trial_open(trial, ctx, path);
-    tool_folder_close(&folder);
+    tool_folder_close(folder);
     module_destroy(copy);
     arena_release(&scratch);
     return fine;
 }
 
+static void close_spare(void *spare)
+{
+    trial_close(spare);
+}
+
 bool trial_open(Trial *trial, Context *ctx, const char *path)
 {
-    *trial = (Trial){.ctx = ctx};
+    Trial *spare = job_alloc_owner(sizeof *spare, close_spare);
     GoptOpenOptions options = {sizeof options, .skip_weight_checksum = 1, .plugins = ctx->plugins};
-    return (gopt_engine_open(path, &options, &trial->engine) == GOPT_OK &&
-            gopt_session_create(trial->engine, 0, &trial->session) == GOPT_OK) ||
-           diag_error(&ctx->diag, NULL, "this machine cannot run the engine: %s",
-                      gopt_last_error());
+    bool fine = gopt_engine_open(path, &options, &spare->engine) == GOPT_OK &&
+                gopt_session_create(spare->engine, 0, &spare->session) == GOPT_OK;
+    *trial = (Trial){ctx, spare->engine, spare->session, spare};
+    return fine || diag_error(&ctx->diag, NULL, "this machine cannot run the engine: %s",
+                              gopt_last_error());
 }
 
 void trial_close(Trial *trial)
 {
     gopt_session_destroy(trial->session);
     gopt_engine_close(trial->engine);
+    job_free(trial->spare);
     *trial = (Trial){0};
 }
 

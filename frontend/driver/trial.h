@@ -11,6 +11,7 @@ typedef struct Trial {
     Context *ctx;
     GoptEngine *engine;
     GoptSession *session;
+    struct Trial *spare; /* a copy, to be closed if the job is abandoned */
 } Trial;
 
 /* `mapping` gains the copy of each value. */

@@ -51,8 +51,8 @@ ProtobufCMessage *message_decode(Diag *diag, Loc loc, Arena *arena,
 
 ModelProto *model_decode(Importer *im)
 {
-    Bytes file;
-    const char *failure = file_map(im->ctx, im->path, &file);
+    Bytes file = im->options.contents;
+    const char *failure = file.at ? NULL : file_map(im->ctx, im->path, &file);
     if (failure) {
         import_error(im, "cannot read the file: %s", failure);
         return NULL;

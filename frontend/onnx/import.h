@@ -3,11 +3,13 @@
 #ifndef GOPT_FRONTEND_ONNX_IMPORT_H
 #define GOPT_FRONTEND_ONNX_IMPORT_H
 
+#include "frontend/onnx/file.h"
 #include "ir/builtin.h"
 
 typedef struct ImportOptions {
     bool mutable_initializers; /* an input that has an initializer stays an input */
     bool for_export;           /* a node that gopt cannot read is kept, as an Opaque */
+    Bytes contents; /* in place of the file, unless `at` is NULL; they outlive the context */
     NameList
         *data_files; /* unless NULL, gains the files of external data, in the context's arena */
 } ImportOptions;

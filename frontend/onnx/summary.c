@@ -61,7 +61,9 @@ static void count_graph(Counter *c, const GraphProto *graph)
 
 static void count_model(Counter *c, const ModelProto *model)
 {
-    count_file(c, c->im->path);
+    c->summary->bytes = (int64_t)c->im->options.contents.size;
+    if (!c->im->options.contents.at)
+        count_file(c, c->im->path);
     if (model->graph)
         count_graph(c, model->graph);
     for (size_t f = 0; f < model->n_functions; f++)
@@ -73,9 +75,10 @@ static void count_model(Counter *c, const ModelProto *model)
             c->summary->opset = model->opset_import[i]->version;
 }
 
-bool onnx_summarize(Context *ctx, const char *path, Arena *arena, ModelSummary *summary)
+bool onnx_summarize(Context *ctx, const char *path, Bytes contents, Arena *arena,
+                    ModelSummary *summary)
 {
-    Importer im = {.ctx = ctx, .path = path};
+    Importer im = {.ctx = ctx, .path = path, .options.contents = contents};
     im.file = im.place = loc_file(&ctx->arena, intern(ctx, path), 0, 0);
     *summary = (ModelSummary){0};
     const ModelProto *model = model_decode(&im);

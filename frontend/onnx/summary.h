@@ -3,7 +3,7 @@
 #ifndef GOPT_FRONTEND_ONNX_SUMMARY_H
 #define GOPT_FRONTEND_ONNX_SUMMARY_H
 
-#include "ir/context.h"
+#include "frontend/onnx/file.h"
 
 typedef struct OperatorCount {
     const char *name; /* interned; with its domain in front, unless that is ONNX's own */
@@ -16,7 +16,8 @@ typedef struct ModelSummary {
     int64_t bytes; /* of the file and its external data */
 } ModelSummary;
 
-/* Returns false after a diagnostic. */
-bool onnx_summarize(Context *ctx, const char *path, Arena *arena, ModelSummary *summary);
+/* `contents` are as for onnx_import. Returns false after a diagnostic. */
+bool onnx_summarize(Context *ctx, const char *path, Bytes contents, Arena *arena,
+                    ModelSummary *summary);
 
 #endif

@@ -33,7 +33,7 @@ bool source_unknown(const SourceFile *file, Place place, const NearestName *near
 
 static bool read_file(const SourceFile *file, const char *path, Text *text)
 {
-    FILE *stream = fopen(path, "rb");
+    FILE *stream = fopen(path, "rbe");
     char chunk[4096];
     for (size_t size; stream && (size = fread(chunk, 1, sizeof chunk, stream));) {
         text_append(text, chunk, size);

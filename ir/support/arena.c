@@ -4,7 +4,6 @@
 
 #include <stdalign.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { FIRST_BLOCK = 4 << 10, LARGEST_BLOCK = 1 << 20 };
@@ -15,16 +14,6 @@ typedef struct ArenaBlock {
     max_align_t data[];
 } ArenaBlock;
 
-void *checked_realloc(void *memory, size_t size)
-{
-    void *grown = realloc(memory, size ? size : 1);
-    if (!grown) {
-        fputs("gopt: error: out of memory\n", stderr);
-        abort();
-    }
-    return grown;
-}
-
 static void add_block(Arena *arena, size_t least)
 {
     size_t size = arena->blocks ? 2 * arena->blocks->size : FIRST_BLOCK;
@@ -32,7 +21,7 @@ static void add_block(Arena *arena, size_t least)
         size = LARGEST_BLOCK;
     if (size < least)
         size = least;
-    ArenaBlock *block = checked_realloc(NULL, sizeof(ArenaBlock) + size);
+    ArenaBlock *block = job_realloc(NULL, sizeof(ArenaBlock) + size);
     block->previous = arena->blocks;
     block->size = size;
     *arena = (Arena){block, (char *)block->data, size};
@@ -80,7 +69,7 @@ void arena_release(Arena *arena)
 {
     for (ArenaBlock *block = arena->blocks, *previous; block; block = previous) {
         previous = block->previous;
-        free(block);
+        job_free(block);
     }
     *arena = (Arena){0};
 }

@@ -2,6 +2,8 @@
 #ifndef GOPT_IR_SUPPORT_ARENA_H
 #define GOPT_IR_SUPPORT_ARENA_H
 
+#include "ir/support/job.h"
+
 #include <stdarg.h>
 #include <stddef.h>
 
@@ -26,9 +28,5 @@ char *arena_vprintf(Arena *arena, const char *format, va_list arguments);
 
 /* Frees everything, and leaves the arena empty and usable. */
 void arena_release(Arena *arena);
-
-/* realloc for the compiler's own bookkeeping, which cannot go on without it. Memory whose size a
- * model dictates comes from malloc instead, so that a failure is a diagnostic. */
-void *checked_realloc(void *memory, size_t size);
 
 #endif

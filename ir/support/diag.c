@@ -2,7 +2,6 @@
 #include "ir/support/diag.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
 /* Rewriting a long chain would otherwise take quadratic time and memory. */
@@ -138,17 +137,20 @@ static void add_excerpt(Text *text, Loc loc)
     text_add(text, "^");
 }
 
-void diag_print(void *user, Severity severity, Loc loc, const char *message)
+void diag_format_place(Text *text, const char *fallback, Loc loc)
 {
-    Text line = {0};
-    if (loc || !user)
-        loc_format(&line, loc);
+    if (loc || !fallback)
+        loc_format(text, loc);
     else
-        text_add_printable(&line, user);
-    text_printf(&line, ": %s: ", severity_name(severity));
-    text_add_printable(&line, message);
+        text_add_printable(text, fallback);
+}
+
+void diag_format(Text *text, const char *fallback, Severity severity, Loc loc, const char *message)
+{
+    diag_format_place(text, fallback, loc);
+    text_printf(text, ": %s: ", severity_name(severity));
+    text_add_printable(text, message);
     if (loc && loc->excerpt)
-        add_excerpt(&line, loc);
-    fprintf(stderr, "%s\n", text_string(&line));
-    text_release(&line);
+        add_excerpt(text, loc);
+    text_add(text, "\n");
 }

@@ -47,8 +47,11 @@ bool diag_error(Diag *diag, Loc loc, const char *format, ...) PRINTF_LIKE(3);
 void diag_warning(Diag *diag, Loc loc, const char *format, ...) PRINTF_LIKE(3);
 void diag_vreport(Diag *diag, Severity severity, Loc loc, const char *format, va_list arguments);
 
-/* Writes `place: severity: message` to standard error. `user` is the place to name when the
- * location is unknown, such as the program's name. An excerpt follows, with a caret. */
+/* `fallback` is the place to name when the location is unknown, such as the program's name. */
+void diag_format_place(Text *text, const char *fallback, Loc loc);
+/* The line `place: severity: message`. An excerpt follows, with a caret. */
+void diag_format(Text *text, const char *fallback, Severity severity, Loc loc, const char *message);
+/* A handler for tools, which writes that to standard error. `user` is the fallback. */
 void diag_print(void *user, Severity severity, Loc loc, const char *message);
 const char *severity_name(Severity severity);
 

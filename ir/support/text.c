@@ -2,7 +2,6 @@
 #include "ir/support/text.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Lengthens the text and returns the new part, for the caller to fill. */
@@ -10,7 +9,7 @@ static char *extend(Text *text, size_t length)
 {
     if (text->length + length >= text->capacity) {
         text->capacity = 2 * (text->length + length) + 64;
-        text->data = checked_realloc(text->data, text->capacity);
+        text->data = job_realloc(text->data, text->capacity);
     }
     text->length += length;
     text->data[text->length] = '\0';
@@ -79,7 +78,7 @@ char *text_finish(Text *text, Arena *arena)
 
 void text_release(Text *text)
 {
-    free(text->data);
+    job_free(text->data);
     *text = (Text){0};
 }
 

@@ -163,10 +163,10 @@ static void straighten(Drawing *d)
             edge->spline.at[p].x -= lean * edge->spline.at[p].y + left;
 }
 
-typedef struct Job {
+typedef struct DotRun {
     ToolRun run;
     const char *output; /* NULL unless it has started */
-} Job;
+} DotRun;
 
 static const char *program(void)
 {
@@ -174,7 +174,7 @@ static const char *program(void)
     return chosen && *chosen ? chosen : "dot";
 }
 
-static bool start(ToolFolder *folder, const Drawing *d, Job *job)
+static bool start(ToolFolder *folder, const Drawing *d, DotRun *layout)
 {
     Text dot = {0};
     write_graph(d, &folder->arena, &dot);
@@ -184,21 +184,21 @@ static bool start(ToolFolder *folder, const Drawing *d, Job *job)
         return false;
     const char *output = tool_folder_name(folder, "plain");
     const char *command[] = {program(), "-Tplain", "-o", output, input, NULL};
-    int error = tool_start(folder, command, &job->run);
-    job->output = error ? NULL : output;
+    int error = tool_start(folder, command, &layout->run);
+    layout->output = error ? NULL : output;
     return !error || diag_error(folder->diag, NULL,
                                 "cannot run %s, which lays out the graphs of an HTML report: %s; "
                                 "install Graphviz, or set GOPT_DOT",
                                 program(), strerror(error));
 }
 
-static bool finish(ToolFolder *folder, Drawing *d, Job job, Arena *arena, bool quietly)
+static bool finish(ToolFolder *folder, Drawing *d, DotRun layout, Arena *arena, bool quietly)
 {
-    const char *failure = tool_finish(folder, job.run);
+    const char *failure = tool_finish(folder, layout.run);
     if (quietly)
         return false;
     Text plain = {0};
-    bool fine = failure || tool_folder_read(folder, job.output, &plain);
+    bool fine = failure || tool_folder_read(folder, layout.output, &plain);
     if (!read_layout(d, text_finish(&plain, &folder->arena), arena) && !failure)
         failure = "it placed only some of the nodes";
     straighten(d);
@@ -208,14 +208,14 @@ static bool finish(ToolFolder *folder, Drawing *d, Job job, Arena *arena, bool q
 
 bool atlas_lay_out(Atlas *atlas)
 {
-    ToolFolder folder;
-    Job jobs[VIEW_COUNT] = {0};
-    bool fine = tool_folder_open(&folder, &atlas->ctx->diag);
+    ToolFolder *folder = tool_folder_open(&atlas->ctx->diag);
+    DotRun runs[VIEW_COUNT] = {0};
+    bool fine = folder;
     for (int v = 0; fine && v < VIEW_COUNT; v++)
-        fine = !atlas->views[v].nodes.count || start(&folder, &atlas->views[v], &jobs[v]);
+        fine = !atlas->views[v].nodes.count || start(folder, &atlas->views[v], &runs[v]);
     for (int v = 0; v < VIEW_COUNT; v++)
-        if (jobs[v].output)
-            fine = finish(&folder, &atlas->views[v], jobs[v], atlas->arena, !fine);
-    tool_folder_close(&folder);
+        if (runs[v].output)
+            fine = finish(folder, &atlas->views[v], runs[v], atlas->arena, !fine);
+    tool_folder_close(folder);
     return fine;
 }

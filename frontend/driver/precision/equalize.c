@@ -25,8 +25,11 @@ float *filter_weights(const Filter *filter)
     float *stored = constant_floats(filter->tensor);
     if (!stored || !filter->is_transposed)
         return stored;
-    float *weights =
-        checked_realloc(NULL, sizeof(float) * (size_t)(filter->columns * filter->depth));
+    float *weights = malloc(sizeof(float) * (size_t)(filter->columns * filter->depth) + 1);
+    if (!weights) {
+        free(stored);
+        job_out_of_memory();
+    }
     for (int64_t k = 0; k < filter->depth; k++)
         for (int64_t j = 0; j < filter->columns; j++)
             weights[j * filter->depth + k] = stored[k * filter->columns + j];

@@ -74,13 +74,13 @@ static bool run_command(const Plan *plan, ToolFolder *folder, const char *candid
 
 bool score_candidate(const Plan *plan, double *score)
 {
-    ToolFolder folder;
-    bool fine = tool_folder_open(&folder, &plan->ctx->diag);
+    ToolFolder *folder = tool_folder_open(&plan->ctx->diag);
+    bool fine = folder;
     if (fine) {
-        const char *path = tool_folder_name(&folder, plan->for_file ? "onnx" : "gopt");
-        VEC_PUSH(&folder.arena, &folder.files, arena_printf(&folder.arena, "%s.data", path));
-        fine = write_candidate(plan, path) && run_command(plan, &folder, path, score);
+        const char *path = tool_folder_name(folder, plan->for_file ? "onnx" : "gopt");
+        VEC_PUSH(&folder->arena, &folder->files, arena_printf(&folder->arena, "%s.data", path));
+        fine = write_candidate(plan, path) && run_command(plan, folder, path, score);
     }
-    tool_folder_close(&folder);
+    tool_folder_close(folder);
     return fine;
 }

@@ -79,7 +79,7 @@ static void quantize_columns(const Plan *plan, Layer *layer, const float *weight
     Context *ctx = plan->ctx;
     const Filter *f = &layer->filter;
     size_t count = (size_t)(f->columns * f->depth * f->taps);
-    int8_t *integers = checked_realloc(NULL, count);
+    int8_t *integers = arena_alloc(&ctx->arena, count);
     float *scales = ARENA_NEW(plan->arena, float, f->columns);
     float *corrections = ARENA_NEW(plan->arena, float, f->columns);
     for (int64_t j = 0; j < f->columns; j++) {
@@ -90,7 +90,7 @@ static void quantize_columns(const Plan *plan, Layer *layer, const float *weight
     }
     const Type *list = type_tensor(ctx, ELEM_F32, SHAPE(dim_const(ctx, f->columns)));
     layer->integers = attr_tensor(ctx, type_tensor(ctx, ELEM_I8, f->tensor->type->shape),
-                                  blob_adopt(ctx, integers, count));
+                                  blob_borrow(ctx, integers, count));
     layer->scales = attr_tensor_copy(ctx, list, scales);
     if (layer->input->rows >= FEWEST_ROWS)
         layer->correction = attr_tensor_copy(ctx, list, corrections);

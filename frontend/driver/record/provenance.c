@@ -46,7 +46,8 @@ static const struct {
 };
 
 typedef struct InputFile {
-    const char *path; /* NULL for text, which is hashed at once */
+    const char *path;
+    Bytes contents; /* in place of the file, unless `at` is NULL */
     Sha256 hash;
 } InputFile;
 
@@ -68,19 +69,27 @@ static Sha256 hash_file(const char *path)
 static void *hash_inputs(void *user)
 {
     Provenance *p = user;
-    for (int i = 0; i < p->inputs.count; i++)
-        if (p->inputs.at[i].path)
-            p->inputs.at[i].hash = hash_file(p->inputs.at[i].path);
+    for (int i = 0; i < p->inputs.count; i++) {
+        InputFile *input = &p->inputs.at[i];
+        input->hash = input->contents.at ? sha256_of(input->contents.at, input->contents.size)
+                                         : hash_file(input->path);
+    }
     return NULL;
 }
 
-Provenance *provenance_begin(const Source *source, NameList data_files, Arena *arena)
+static void wait_for_hashes(void *user)
 {
-    Provenance *p = ARENA_NEW(arena, Provenance, 1);
+    Provenance *p = user;
+    if (p->has_thread)
+        pthread_join(p->thread, NULL);
+    p->has_thread = false;
+}
+
+Provenance *provenance_begin(const char *path, Bytes contents, NameList data_files, Arena *arena)
+{
+    Provenance *p = job_alloc_owner(sizeof *p, wait_for_hashes);
     p->arena = arena;
-    VEC_PUSH(arena, &p->inputs,
-             source->text ? (InputFile){NULL, sha256_of(source->text, source->length)}
-                          : (InputFile){.path = source->path});
+    VEC_PUSH(arena, &p->inputs, (InputFile){path, .contents = contents});
     for (int i = 0; i < data_files.count; i++)
         VEC_PUSH(arena, &p->inputs, (InputFile){.path = data_files.at[i]});
     p->has_thread = pthread_create(&p->thread, NULL, hash_inputs, p) == 0;
@@ -91,10 +100,9 @@ Provenance *provenance_begin(const Source *source, NameList data_files, Arena *a
 
 void provenance_end(Provenance *provenance)
 {
-    if (provenance && provenance->has_thread)
-        pthread_join(provenance->thread, NULL);
     if (provenance)
-        provenance->has_thread = false;
+        wait_for_hashes(provenance);
+    job_free(provenance);
 }
 
 static void add_entry(Provenance *p, const char *key, const char *value)
@@ -166,7 +174,7 @@ static void add_flags(Provenance *p, const CompileOptions *options)
 
 void provenance_write(Provenance *provenance, const CompileOptions *options, FILE *out)
 {
-    provenance_end(provenance);
+    wait_for_hashes(provenance);
     add_entry(provenance, "gopt", GOPT_VERSION);
     add_entry(provenance, "llvm", backend_llvm_version());
     for (int i = 0; i < provenance->inputs.count; i++)

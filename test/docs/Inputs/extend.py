@@ -6,6 +6,7 @@ they are compiled, and linked ahead of BUILD's libraries. The page's `ninja` has
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ from page import blocks, run_commands
 
 page, folder, build = map(Path, sys.argv[1:])
 root = Path(__file__).resolve().parents[3]
+library = (build / "lib/libgopt.so").resolve()
 
 
 def patched(source, diff):
@@ -38,18 +40,17 @@ def link():
     if tables := sorted(folder.rglob("*.ops")):
         generate_graph_table(tables)
     entries = json.loads((build / "compile_commands.json").read_text())
-    [entry] = [entry for entry in entries if entry["file"].endswith("driver/main.c")]
-    compiler, *flags = shlex.split(entry["command"])
-    objects = []
-    for source in sorted(folder.rglob("*.c")):
-        objects.append(str(source.with_suffix(".o")))
-        own = ["-O0", "-c", source, "-o", objects[-1]]
-        subprocess.run([compiler, f"-I{folder}", *flags[: flags.index("-o")], *own], check=True)
-    listing = ["ninja", "-C", build, "-t", "commands", "-s", "bin/gopt"]
-    command = subprocess.run(listing, check=True, capture_output=True, text=True).stdout
-    output = shlex.join([*objects, "-o", str(folder / "build/bin/gopt")])
-    assert command.count(" -o bin/gopt ") == 1
-    subprocess.run(command.replace("-o bin/gopt", output), shell=True, cwd=build, check=True)
+    [entry] = [entry for entry in entries if entry["file"].endswith("driver/pipeline.c")]
+    words = shlex.split(entry["command"])
+    compiler, *flags = words[: words.index("-o")]
+    sources = [root / "frontend/driver/main.c", *sorted(folder.rglob("*.c"))]
+    listing = ["ninja", "-C", build, "-t", "commands", "-s", library.relative_to(build.resolve())]
+    words = shlex.split(subprocess.check_output(listing, text=True))
+    libraries = [word for word in words if re.search(r"^-l|\.(a|so[.0-9]*)$", word)]
+    libraries = [word for word in libraries if "libgopt.so" not in word]
+    own = ["-O0", "-Wl,--wrap=__assert_fail", "-o", folder / "build/bin/gopt"]
+    command = [compiler, f"-I{folder}", *flags, *sources, *libraries, *own]
+    subprocess.run(command, cwd=build, check=True)
 
 
 shutil.rmtree(folder, ignore_errors=True)
