@@ -66,7 +66,7 @@ static void add_constants(Program *program, const EngineTables *tables, const ch
                 dimensions ? dimensions : 1);
     const Value *arena = program->arenas[MEMORY_HOST];
     Dim bytes = arena ? value_shape(arena).at[0] : dim_const(program->ctx, 0);
-    bytes = dim_mulc(dim_ceil_divc(dim_maxc(bytes, 1), GOPT_ALIGNMENT), GOPT_ALIGNMENT);
+    bytes = dim_round_up(dim_maxc(bytes, 1), GOPT_ALIGNMENT);
     if (dim_is_const(bytes) && !program->site_count && !program->late_count)
         text_printf(out, "#define %s_ARENA_BYTES %" PRId64 "\n", upper, bytes->number);
 }

@@ -136,8 +136,7 @@ static bool verify_builtin(const Op *op)
         return is_function(op_parent(op)) || op_error(op, "can only end a function");
     case BUILTIN_CONSTANT: return verify_constant(op);
     case BUILTIN_GUARD:
-        if (strcmp(op_string(op, "relation"), "==") != 0 &&
-            strcmp(op_string(op, "relation"), "<=") != 0)
+        if (!guard_is_equality(op) && strcmp(op_string(op, "relation"), "<=") != 0)
             return op_error(op, "the relation must be \"==\" or \"<=\"");
         return lies_in_function(op) || op_error(op, "must lie directly in a function");
     default: return true;
@@ -212,14 +211,6 @@ Level op_level(const Op *op)
     return level < 0 ? LEVEL_GRAPH : (Level)level;
 }
 
-Op *region_func(const Region *region)
-{
-    Op *op = region->owner;
-    while (op && !is_function(op))
-        op = op_parent(op);
-    return op;
-}
-
 int func_input_count(const Op *func)
 {
     bool buffers = op_level(func) == LEVEL_LOOP;
@@ -248,4 +239,9 @@ Value *build_constant(Builder *b, const Attr *tensor)
 const Attr *value_constant(const Value *value)
 {
     return value && op_is(value->op, BUILTIN_CONSTANT) ? op_attr(value->op, "value") : NULL;
+}
+
+bool guard_is_equality(const Op *guard)
+{
+    return !strcmp(op_string(guard, "relation"), "==");
 }

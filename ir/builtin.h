@@ -48,9 +48,7 @@ Builder module_add_func(Module *module, Loc loc, const char *name, int arg_count
 bool is_function(const Op *op);
 /* Directly, or at the graph level also in the region of an operator. */
 bool lies_in_function(const Op *op);
-/* The function around `region`, or NULL. */
-Op *region_func(const Region *region);
-/* That of the module around it. */
+/* The level of the module around it. */
 Level op_level(const Op *op);
 int func_input_count(const Op *func);
 /* From the attribute; without one, the argument's name, or `input_K` or `output_K`. */
@@ -60,5 +58,8 @@ const char *func_output_name(const Op *func, int number);
 Value *build_constant(Builder *b, const Attr *tensor);
 /* The tensor, if a constant gives `value`; otherwise NULL. */
 const Attr *value_constant(const Value *value);
+
+/* Whether its relation is "==", and not "<=". */
+bool guard_is_equality(const Op *guard);
 
 #endif

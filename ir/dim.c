@@ -335,3 +335,8 @@ Dim dim_mulc(Dim a, int64_t b)
 {
     return dim_mul(a, dim_const(a->ctx, b));
 }
+
+Dim dim_below(Dim index, Dim extent)
+{
+    return dim_sub(dim_addc(extent, -1), index);
+}

@@ -78,6 +78,9 @@ Dim dim_modc(Dim a, int64_t b);
 Dim dim_ceil_divc(Dim a, int64_t b);
 Dim dim_minc(Dim a, int64_t b);
 Dim dim_maxc(Dim a, int64_t b);
+Dim dim_round_up(Dim a, int64_t multiple);
+/* A condition is a dimension, which holds if it is at least 0. This one says `index < extent`. */
+Dim dim_below(Dim index, Dim extent);
 
 static inline bool dim_is_const(Dim d)
 {
@@ -99,6 +102,9 @@ bool dim_provably_less(Dim a, Dim b);
  * becomes 0. */
 Dim dim_substitute(Dim d, const Map *bindings);
 Dim dim_replace(Dim d, Dim symbol, Dim value);
+/* The same with the values that a function gives, which leaves a symbol alone by giving NULL. */
+typedef Dim SymbolValue(const void *user, Dim symbol);
+Dim dim_evaluate(Dim d, SymbolValue *value_of, const void *user);
 /* Joins quotients and remainders, as in `x / 8 * 8 + x % 8`, where that leaves fewer divisions. */
 Dim dim_recombine(Dim d);
 

@@ -2,9 +2,9 @@
  * identities, which hold for any positive b and g:
  *
  *     (q * b + r) / b       = q + r / b       (q * b + r) % b       = r % b
- *     (u * g + v) / (c * g) = u / c           (u * g + v) % (c * g) = u % c * g + v    if 0 <= v <
- * g
- */
+ *     (u * g + v) / (c * g) = u / c           (u * g + v) % (c * g)  = u % c * g + v
+ *
+ * The second needs 0 <= v < g. */
 #include "ir/dim_internal.h"
 
 #include <stdlib.h>
@@ -217,4 +217,9 @@ Dim dim_modc(Dim a, int64_t b)
 Dim dim_ceil_divc(Dim a, int64_t b)
 {
     return dim_ceil_div(a, dim_const(a->ctx, b));
+}
+
+Dim dim_round_up(Dim a, int64_t multiple)
+{
+    return dim_mulc(dim_ceil_divc(a, multiple), multiple);
 }

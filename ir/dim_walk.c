@@ -5,16 +5,20 @@
 #include <inttypes.h>
 
 typedef struct Rewrite {
-    const Map *bindings; /* or else the one pair below */
-    Dim symbol, value;
+    SymbolValue *value_of; /* may be NULL */
+    const void *user;
     bool expand_remainders;
 } Rewrite;
+
+static bool is_symbol(Dim d)
+{
+    return d->kind == DIM_SIZE || d->kind == DIM_INDEX;
+}
 
 static Dim rewrite(Dim d, const Rewrite *how)
 {
     if (!d->count) {
-        Dim value = how->bindings ? map_get(how->bindings, d) : NULL;
-        value = d == how->symbol ? how->value : value;
+        Dim value = how->value_of && is_symbol(d) ? how->value_of(how->user, d) : NULL;
         if (!value && d->kind == DIM_INDEX && dim_is(d->extent, 1)) /* it gets no loop */
             return dim_const(d->ctx, 0);
         return value ? value : d;
@@ -42,14 +46,30 @@ static Dim rewrite(Dim d, const Rewrite *how)
     return d->kind == DIM_MOD ? dim_mod(a, b) : dim_div(a, b);
 }
 
+Dim dim_evaluate(Dim d, SymbolValue *value_of, const void *user)
+{
+    return rewrite(d, &(Rewrite){value_of, .user = user});
+}
+
+static Dim look_up(const void *bindings, Dim symbol)
+{
+    return map_get(bindings, symbol);
+}
+
 Dim dim_substitute(Dim d, const Map *bindings)
 {
-    return rewrite(d, &(Rewrite){.bindings = bindings});
+    return dim_evaluate(d, look_up, bindings);
+}
+
+static Dim second_for_first(const void *user, Dim symbol)
+{
+    const Dim *pair = user;
+    return symbol == pair[0] ? pair[1] : NULL;
 }
 
 Dim dim_replace(Dim d, Dim symbol, Dim value)
 {
-    return rewrite(d, &(Rewrite){.symbol = symbol, .value = value});
+    return dim_evaluate(d, second_for_first, (Dim[]){symbol, value});
 }
 
 int dim_division_count(Dim d)
@@ -88,7 +108,7 @@ Dim dim_stride(Dim d, Dim symbol)
 
 void dim_visit_symbols(Dim d, void (*visit)(void *user, Dim symbol), void *user)
 {
-    if (d->kind == DIM_SIZE || d->kind == DIM_INDEX)
+    if (is_symbol(d))
         visit(user, d);
     for (int i = 0; i < d->count; i++)
         dim_visit_symbols(d->terms[i].part, visit, user);

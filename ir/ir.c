@@ -108,15 +108,30 @@ Index op_index(const Op *op, const char *name)
     return attr_as_shape(op_attr(op, name));
 }
 
-bool op_error(const Op *op, const char *format, ...)
+static void report(const Op *op, const char *format, va_list arguments)
 {
     Arena scratch = {0};
-    va_list arguments;
-    va_start(arguments, format);
     const char *message = arena_vprintf(&scratch, format, arguments);
-    va_end(arguments);
     diag_error(&op->ctx->diag, op->loc, "%s: %s", op->def->name, message);
     arena_release(&scratch);
+}
+
+bool op_error(const Op *op, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    report(op, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool op_unsupported(const Op *op, const char *format, ...)
+{
+    op->ctx->diag.met_limit = true;
+    va_list arguments;
+    va_start(arguments, format);
+    report(op, format, arguments);
+    va_end(arguments);
     return false;
 }
 
@@ -230,4 +245,46 @@ void value_replace(Value *from, Value *to)
         to->name = from->name;
     while (from->uses)
         set_use(from->uses, to);
+}
+
+OpList users_of(const Value *value, Arena *arena)
+{
+    OpList users = {0};
+    FOR_USES(use, value)
+        VEC_PUSH(arena, &users, use->user);
+    return users;
+}
+
+void op_replace(Op *op, Value *value)
+{
+    op_replace_all(op, VALUES(value));
+}
+
+void op_replace_all(Op *op, Values values)
+{
+    for (int i = 0; i < values.count; i++)
+        value_replace(&op->results[i], values.at[i]);
+    op_erase(op);
+}
+
+static void substitute_types(Context *ctx, Value *values, int count, const Map *bindings)
+{
+    for (int i = 0; i < count; i++)
+        values[i].type = type_substitute(ctx, values[i].type, bindings);
+}
+
+void op_substitute(Op *op, Map *bindings)
+{
+    op->attrs = attr_substitute(op->ctx, op->attrs, bindings);
+    substitute_types(op->ctx, op->results, op->result_count, bindings);
+    for (Region *region = op->regions; region < op->regions + op->region_count; region++) {
+        for (int d = 0; d < region->indices.rank; d++) {
+            Dim old = region->indices.at[d];
+            region->indices.at[d] = dim_index(old->number, dim_substitute(old->extent, bindings));
+            map_put(bindings, old, region->indices.at[d]);
+        }
+        substitute_types(op->ctx, region->args, region->arg_count, bindings);
+        FOR_OPS(inner, region)
+            op_substitute(inner, bindings);
+    }
 }

@@ -59,6 +59,9 @@ typedef struct Values {
 #define VALUES(...) ((Values){COUNT_OF(((Value *[]){__VA_ARGS__})), (Value *[]){__VA_ARGS__}})
 #define NO_VALUES ((Values){0})
 
+typedef VEC(Value *) ValueList;
+typedef VEC(Op *) OpList;
+
 /* The body may erase or move the current operation. What it inserts right after is not visited. */
 #define FOR_OPS(op, region)                                                                        \
     for (Op *op = (region)->first, *op##_next; op && (op##_next = op->next, true); op = op##_next)
@@ -127,11 +130,18 @@ Index op_index(const Op *op, const char *name);
 
 /* Reports an error at the operation, with its name in front, and returns false. */
 bool op_error(const Op *op, const char *format, ...) PRINTF_LIKE(2);
+/* The same where the model may be valid, and it is gopt that has a limit. */
+bool op_unsupported(const Op *op, const char *format, ...) PRINTF_LIKE(2);
 
 /* Moves `op`, which may be in no region, before `before`, or to the end if that is NULL. */
 void op_move(Op *op, Region *region, Op *before);
 /* Removes the operation and its uses of other values. Its results must be unused. */
 void op_erase(Op *op);
+/* Redirects the uses of its one result, or of each, and erases it. */
+void op_replace(Op *op, Value *value);
+void op_replace_all(Op *op, Values values);
+/* Substitutes for symbols in its attributes and types, and in all that lies inside it. */
+void op_substitute(Op *op, Map *bindings);
 /* Erases all of its operations. */
 void region_clear(Region *region);
 
@@ -149,6 +159,8 @@ bool op_is_unused(const Op *op);
 Value *region_result(const Region *region);
 Region *value_region(const Value *value);
 bool value_has_one_use(const Value *value);
+/* The operations that use `value`, as a list that stays as it is while they are rewritten. */
+OpList users_of(const Value *value, Arena *arena);
 /* Redirects every use of `from` to `to`, which takes over the name if it has none. */
 void value_replace(Value *from, Value *to);
 

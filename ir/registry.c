@@ -14,19 +14,15 @@ static uint64_t name_hash(const char *name)
     return hash_bytes(0, name, strlen(name));
 }
 
-void registry_add_op(Context *ctx, const OpDef *def)
-{
-    set_add(&ctx->ops_by_name, name_hash(def->name), def);
-}
-
 void registry_add_dialect(Context *ctx, const Dialect *dialect)
 {
     for (int i = 0; i < ctx->dialects.count; i++)
         if (ctx->dialects.at[i] == dialect)
             return;
     VEC_PUSH(&ctx->arena, &ctx->dialects, dialect);
+    const OpDef *ops = dialect->table->ops;
     for (int i = 0; i < dialect->table->count; i++)
-        registry_add_op(ctx, &dialect->table->ops[i]);
+        set_add(&ctx->ops_by_name, name_hash(ops[i].name), &ops[i]);
 }
 
 const OpDef *registry_find(Context *ctx, const char *dialect, const char *name)

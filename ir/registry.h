@@ -104,7 +104,6 @@ typedef struct Dialect {
 
 /* Adding one twice does nothing. A further table under a known name adds to that dialect. */
 void registry_add_dialect(Context *ctx, const Dialect *dialect);
-void registry_add_op(Context *ctx, const OpDef *def);
 
 /* NULL if there is none. Built-in operations are in the dialect "". */
 const OpDef *registry_find(Context *ctx, const char *dialect, const char *name);

@@ -4,11 +4,6 @@
 
 #include "lowering/kernel.h"
 
-typedef VEC(Op *) OpList;
-
-/* The operations that use `value`, as a list that stays as it is while they are rewritten. */
-OpList users_of(const Value *value, Arena *arena);
-
 /* Whether putting the body of `producer` in place of `load` keeps the kernel and its indices small
  * enough to compile quickly. */
 bool inlining_stays_small(const Op *producer, const Op *load);

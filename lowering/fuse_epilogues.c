@@ -205,8 +205,7 @@ static Value *extend_epilogue(const Chain *chain, Region *epilogue)
                 continue;
             if (elements[m] == op_result(load))
                 elements[m] = elements[source];
-            value_replace(op_result(load), elements[source]);
-            op_erase(load);
+            op_replace(load, elements[source]);
         }
     }
     return elements[chain->count - 1];

@@ -154,8 +154,7 @@ static void chain_to_line_sums(PassContext *pass, Op *op)
     Space lines = reduce_begin(&b, REDUCE_ADD, SHAPE(value_shape(line_sums).at[LINE_AXIS]));
     at.at[LINE_AXIS] = lines.index.at[0];
     at.at[PIXEL_AXIS] = dim_const(pass->ctx, 0);
-    value_replace(op_result(sum), reduce_end(&b, lines, tile_load(&b, line_sums, at)));
-    op_erase(sum);
+    op_replace(sum, reduce_end(&b, lines, tile_load(&b, line_sums, at)));
 }
 
 static bool run(PassContext *pass, Op *func)

@@ -10,14 +10,6 @@
 
 enum { MOST_WORK = 400, MOST_INDEX_GROWTH = 800, MOST_BRANCHES = 16 };
 
-OpList users_of(const Value *value, Arena *arena)
-{
-    OpList users = {0};
-    FOR_USES(use, value)
-        VEC_PUSH(arena, &users, use->user);
-    return users;
-}
-
 static int heaviest_index(const Op *op)
 {
     int weight = 1;

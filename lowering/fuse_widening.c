@@ -93,7 +93,7 @@ static const Attr *pack_rows(Builder *b, Value *table, Dim length)
     const Type *type = type_scalar(b->ctx, ELEM_U8);
     Value *byte = arith_int(p, type, 0);
     for (int shift = 0; shift < 8; shift += bits, at.at[last] = dim_add(at.at[last], length)) {
-        Op *inside = choice_begin(p, SHAPE(dim_sub(dim_addc(shape.at[last], -1), at.at[last])));
+        Op *inside = choice_begin(p, SHAPE(dim_below(at.at[last], shape.at[last])));
         choice_else(p, inside, arith_bitcast(p, tile_load(p, table, at), ELEM_U8));
         Value *code = choice_end(p, inside, arith_int(p, type, 0));
         code = arith_binary(p, ARITH_AND, code, arith_int(p, type, (1 << bits) - 1));
@@ -114,8 +114,7 @@ static void unpack(PassContext *pass, Op *load, Value *packed)
     Value *shift = arith_index(&b, dim_mulc(dim_div(place, length), elem_bits(elem)));
     byte = arith_binary(&b, ARITH_SHR, byte, arith_cast(&b, shift, ELEM_U8));
     byte = arith_binary(&b, ARITH_AND, byte, arith_int(&b, byte->type, (1 << elem_bits(elem)) - 1));
-    value_replace(op_result(load), arith_bitcast(&b, byte, elem));
-    op_erase(load);
+    op_replace(load, arith_bitcast(&b, byte, elem));
 }
 
 static bool pack_table(PassContext *pass, Op *constant)

@@ -150,10 +150,9 @@ static void try_joining(PassContext *pass, Op *concat)
     Builder b = pass_builder(pass, concat);
     for (int i = 0; i < cuts.count; i++)
         pieces[i] = pieces[i] ? pieces[i] : build_piece(&b, &cuts, i, concat);
-    value_replace(op_result(concat),
-                  build_value(&b, TILE_JOIN, op_result(concat)->type, (Values){cuts.count, pieces},
-                              ATTRS({"axis", attr_int(b.ctx, cuts.axis)})));
-    op_erase(concat);
+    op_replace(concat,
+               build_value(&b, TILE_JOIN, op_result(concat)->type, (Values){cuts.count, pieces},
+                           ATTRS({"axis", attr_int(b.ctx, cuts.axis)})));
 }
 
 static bool run(PassContext *pass, Op *func)

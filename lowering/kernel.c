@@ -107,26 +107,16 @@ Dim load_offset(const Op *load)
     return type_offset(load->ctx, op_operand(load, 0)->type, op_index(load, "at"));
 }
 
-typedef struct Guess {
-    Map bindings;
-    int64_t size;
-} Guess;
-
-static void bind_typical(void *user, Dim symbol)
+static Dim typical_value(const void *user, Dim symbol)
 {
-    Guess *guess = user;
-    int64_t size = symbol->high < guess->size ? symbol->high : guess->size;
+    int64_t guess = *(const int64_t *)user, size = symbol->high < guess ? symbol->high : guess;
     size = typical_size(symbol) ? typical_size(symbol) : size;
-    map_put(&guess->bindings, symbol, dim_const(symbol->ctx, symbol->kind == DIM_SIZE ? size : 0));
+    return dim_const(symbol->ctx, symbol->kind == DIM_SIZE ? size : 0);
 }
 
 static int64_t estimate(Dim d, int64_t size)
 {
-    Arena scratch = {0};
-    Guess guess = {{.arena = &scratch}, size};
-    dim_visit_symbols(d, bind_typical, &guess);
-    Dim value = dim_substitute(d, &guess.bindings);
-    arena_release(&scratch);
+    Dim value = dim_evaluate(d, typical_value, &size);
     return dim_is_const(value) ? value->number : INT64_MAX;
 }
 

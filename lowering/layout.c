@@ -51,7 +51,8 @@ static const Op *largest_load(const Op *generate)
     return best;
 }
 
-void layout_follow_source(Op *generate)
+/* Orders a generate's axes as they lie in the largest tensor that it reads. */
+static void layout_follow_source(Op *generate)
 {
     const Op *load = largest_load(generate);
     if (!load)

@@ -9,8 +9,6 @@
 Layout layout_with_innermost(Layout layout, int rank, int axis);
 /* Gives `value` the layout, or the row-major one if they differ only in axes of extent 1. */
 void value_set_layout(Value *value, Layout layout);
-/* Orders a generate's axes as they lie in the largest tensor that it reads. */
-void layout_follow_source(Op *generate);
 /* Says that the pass `name` has given `op` another type than `before`, if it has. */
 void remark_layout(const char *name, const Op *op, const Type *before, const char *why);
 

@@ -5,8 +5,6 @@
 
 #include "dialects/loop/loop.h"
 
-typedef VEC(Value *) ValueList;
-
 static bool is_memory(const Value *value)
 {
     return value->type->kind == TYPE_BUFFER || value->type->kind == TYPE_POINTER;

@@ -154,7 +154,7 @@ static Dim place_in_slots(Allocations all, Dim start, Arena *scratch)
     }
     for (int s = 0; s < slots.count; s++) {
         slots.at[s]->offset = start;
-        start = dim_add(start, dim_mulc(dim_ceil_divc(slots.at[s]->bytes, ALIGNMENT), ALIGNMENT));
+        start = dim_add(start, dim_round_up(slots.at[s]->bytes, ALIGNMENT));
     }
     for (int i = 0; i < all.count; i++)
         all.at[i]->offset = all.at[i]->slot->offset;
@@ -166,10 +166,7 @@ static void replace_by_views(PassContext *pass, Allocations all, Value *arena)
     for (int i = 0; i < all.count; i++) {
         Op *op = all.at[i]->op;
         Builder b = pass_builder(pass, op);
-        const Type *type = type_pointer_into(b.ctx, arena->type, value_elem(op_result(op)));
-        value_replace(op_result(op), build_value(&b, LOOP_VIEW, type, VALUES(arena),
-                                                 ATTRS({"at", attr_dim(all.at[i]->offset)})));
-        op_erase(op);
+        op_replace(op, loop_view_as(&b, arena, all.at[i]->offset, value_elem(op_result(op))));
     }
 }
 
@@ -223,7 +220,7 @@ static bool plan(PassContext *pass, Op *func, Memory memory)
         allocation->number = *(const int *)map_get(&positions, op);
         find_lifetime(allocation, op_result(op), &positions);
         if (dim_is_const(allocation->bytes))
-            allocation->bytes = dim_mulc(dim_ceil_divc(allocation->bytes, ALIGNMENT), ALIGNMENT);
+            allocation->bytes = dim_round_up(allocation->bytes, ALIGNMENT);
         Stage *stage = &contents[stage_of_dim(&stages, allocation->bytes)];
         Allocations *list = dim_is_const(allocation->bytes) ? &stage->fixed : &stage->slotted;
         VEC_PUSH(pass->scratch, list, allocation);

@@ -250,8 +250,7 @@ static bool schedule_kernel(PassContext *pass, Placement *placement, Op *op)
         given ? schedule_read(pass, op, &kernel) : choose(pass, &kernel, true);
     if (!kind && !given) {
         Builder b = pass_builder(pass, op);
-        value_replace(op_result(op), anchor_decompose(&b, op));
-        op_erase(op);
+        op_replace(op, anchor_decompose(&b, op));
     }
     if (kind && kind->prepare)
         kind->prepare(&kernel);

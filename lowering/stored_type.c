@@ -1,7 +1,7 @@
 /* The conversions are written into the kernels, so the tile level says what is computed. */
 #include "lowering/stored_type.h"
 
-#include "lowering/fuse.h"
+#include "lowering/kernel.h"
 
 bool can_store_as(const Value *tensor)
 {
@@ -21,7 +21,6 @@ void store_as(PassContext *pass, Value *tensor, Elem elem, Conversion *convert)
     for (int i = 0; i < loads.count; i++) {
         b = pass_builder(pass, loads.at[i]);
         Value *stored = tile_load(&b, tensor, op_index(loads.at[i], "at"));
-        value_replace(op_result(loads.at[i]), convert(&b, stored, old));
-        op_erase(loads.at[i]);
+        op_replace(loads.at[i], convert(&b, stored, old));
     }
 }

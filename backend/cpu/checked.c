@@ -31,7 +31,7 @@ void cpu_check_guard(Emitter *e, const Op *guard)
 {
     LLVMValueRef left = cpu_checked_dim(e, op_dim(guard, "left"));
     LLVMValueRef right = cpu_checked_dim(e, op_dim(guard, "right"));
-    LLVMIntPredicate opposite = strcmp(op_string(guard, "relation"), "==") ? LLVMIntSGT : LLVMIntNE;
+    LLVMIntPredicate opposite = guard_is_equality(guard) ? LLVMIntNE : LLVMIntSGT;
     LLVMValueRef failed = LLVMBuildICmp(e->builder, opposite, left, right, "");
     emit_fault_if(e, failed, op_string(guard, "message"), FAULT_RETURNS);
 }

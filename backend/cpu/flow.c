@@ -5,6 +5,7 @@
 
 #include "dialects/loop/flow.h"
 #include "dialects/loop/gpu.h"
+#include "dialects/loop/stages.h"
 
 static LLVMValueRef word(Emitter *e, int64_t value)
 {

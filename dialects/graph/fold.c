@@ -7,13 +7,6 @@
 #include "dialects/graph/symbolic.h"
 #include "dialects/loop/flow.h"
 
-static void replace_op(Op *op, Value *const *values)
-{
-    for (int i = 0; i < op->result_count; i++)
-        value_replace(&op->results[i], values[i]);
-    op_erase(op);
-}
-
 static bool keeps_order_of_elements(const Op *op)
 {
     return op_is(op, GRAPH_RESHAPE) || op_is(op, GRAPH_FLATTEN) || op_is(op, GRAPH_SQUEEZE) ||
@@ -49,8 +42,8 @@ static Dim evaluate_size(const Op *size)
 static bool guard_holds(const Op *guard)
 {
     Dim left = op_dim(guard, "left"), right = op_dim(guard, "right");
-    return strcmp(op_string(guard, "relation"), "==") ? dim_provably_at_most(left, right)
-                                                      : dim_provably_equal(left, right);
+    return guard_is_equality(guard) ? dim_provably_equal(left, right)
+                                    : dim_provably_at_most(left, right);
 }
 
 /* Replaces each kernel by a constant, so that the next one can be evaluated in turn. From the first
@@ -78,7 +71,7 @@ static bool evaluate_kernels(Arena *scratch, const Op *op, Region *definition, b
         Value *constant;
         if (!evaluate_kernel(scratch, op, step, &constant))
             return false;
-        replace_op(step, &constant);
+        op_replace(step, constant);
     }
     *complete = true;
     return true;
@@ -107,7 +100,7 @@ bool graph_fold(Arena *arena, Op *op, bool *folded)
         Value **constants = ARENA_NEW(&scratch, Value *, op->result_count);
         for (int i = 0; i < op->result_count; i++)
             constants[i] = build_constant(&b, value_constant(op_operand(definition.last, i)));
-        replace_op(op, constants);
+        op_replace_all(op, (Values){op->result_count, constants});
         *folded = true;
     }
     region_clear(&definition);
@@ -147,7 +140,7 @@ static bool replace_by_sizes(Arena *arena, Op *op, const Sizes *sizes)
     Value **values = ARENA_NEW(arena, Value *, op->result_count);
     for (int i = 0; i < op->result_count; i++)
         values[i] = build_sizes(&b, op->results[i].type, sizes[i]);
-    replace_op(op, values);
+    op_replace_all(op, (Values){op->result_count, values});
     return true;
 }
 

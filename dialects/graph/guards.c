@@ -22,7 +22,7 @@ Limits limits_of(Op *func, Arena *arena)
 bool note_limit(Limits *limits, const Op *op, const Op *place)
 {
     if (!op_is(limits->func, BUILTIN_FUNC) || op_parent(place) != limits->func ||
-        !op_is(op, BUILTIN_GUARD) || strcmp(op_string(op, "relation"), "<=") != 0)
+        !op_is(op, BUILTIN_GUARD) || guard_is_equality(op))
         return false;
     Dim size = op_dim(op, "left"), limit = op_dim(op, "right");
     Dim noted = map_get(&limits->pending, size);
@@ -34,29 +34,10 @@ bool note_limit(Limits *limits, const Op *op, const Op *place)
     return true;
 }
 
-static void substitute_in(Region *region, Map *bindings)
-{
-    Context *ctx = region->owner->ctx;
-    for (int d = 0; d < region->indices.rank; d++) {
-        Dim old = region->indices.at[d];
-        region->indices.at[d] = dim_index(old->number, dim_substitute(old->extent, bindings));
-        map_put(bindings, old, region->indices.at[d]);
-    }
-    for (int i = 0; i < region->arg_count; i++)
-        region->args[i].type = type_substitute(ctx, region->args[i].type, bindings);
-    FOR_OPS(op, region) {
-        op->attrs = attr_substitute(ctx, op->attrs, bindings);
-        for (int i = 0; i < op->result_count; i++)
-            op->results[i].type = type_substitute(ctx, op->results[i].type, bindings);
-        for (int r = 0; r < op->region_count; r++)
-            substitute_in(&op->regions[r], bindings);
-    }
-}
-
 void apply_limits(Limits *limits)
 {
     if (limits->pending.count)
-        substitute_in(&limits->func->regions[0], &limits->pending);
+        op_substitute(limits->func, &limits->pending);
     limits->pending = (Map){.arena = limits->pending.arena};
 }
 
@@ -68,8 +49,7 @@ Dim guard_excess(const Op *guard)
 bool guard_fails(const Op *guard, Dim excess)
 {
     return dim_is_const(excess) &&
-           (strcmp(op_string(guard, "relation"), "==") != 0 ? excess->number > 0
-                                                            : excess->number != 0);
+           (guard_is_equality(guard) ? excess->number != 0 : excess->number > 0);
 }
 
 void hoist_guards(Op *func)

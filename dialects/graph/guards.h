@@ -23,7 +23,7 @@ void apply_limits(Limits *limits);
 Dim guard_excess(const Op *guard);
 bool guard_fails(const Op *guard, Dim excess);
 
-/* Moves the guards to the start of their stages (see flow.h), in order, and erases repeats. */
+/* Moves the guards to the start of their stages (see stages.h), in order, and erases repeats. */
 void hoist_guards(Op *func);
 
 #endif

@@ -189,8 +189,7 @@ static bool run(PassContext *pass, Op *func)
             Value *y = build_group(&b, &group);
             if (!y)
                 return false;
-            value_replace(op_result(op), y);
-            op_erase(op);
+            op_replace(op, y);
         }
     }
     if (left == 1)

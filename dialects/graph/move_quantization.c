@@ -190,8 +190,7 @@ static bool hoist_quantize(PassContext *pass, Op *quantize, int hoists)
     }
     set_result_elems(op, value_elem(op_result(quantize)));
     x->name = NULL;
-    value_replace(op_result(quantize), x);
-    op_erase(quantize);
+    op_replace(quantize, x);
     return true;
 }
 

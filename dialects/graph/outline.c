@@ -234,9 +234,7 @@ bool outline_control(PassContext *pass, Op *func)
         Op *flow = op_is(op, GRAPH_IF) ? outline_if(&o) : outline_loop(&o);
         if (!flow)
             return false;
-        for (int i = 0; i < op->result_count; i++)
-            value_replace(&op->results[i], &flow->results[i]);
-        op_erase(op);
+        op_replace_all(op, op_results(flow, pass->scratch));
     }
     hoist_guards(func);
     return true;

@@ -12,7 +12,7 @@
 #include "dialects/graph/widening.h"
 #include "dialects/loop/flow.h"
 #include "ir/defined_sizes.h"
-#include "ir/rules/rewrite.h"
+#include "ir/muffle.h"
 
 /* A result of this many elements costs nothing to keep, and one may grow by this factor. */
 enum { FEW_ELEMENTS = 128, MOST_GROWTH = 2 };

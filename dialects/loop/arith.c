@@ -113,3 +113,8 @@ bool arith_is_constant(const Value *value, Scalar *number)
     *number = scalar_cast(written, attr->number, value_elem(value));
     return true;
 }
+
+Value *with_number(Builder *b, int code, Value *x, double number)
+{
+    return arith_binary(b, code, x, arith_float(b, x->type, number));
+}

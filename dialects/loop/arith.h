@@ -21,6 +21,8 @@ Value *arith_check(Builder *b, Value *x, Dim limit, const char *message);
 /* `code` is a constant such as ARITH_ADD. The operands must fit it. */
 Value *arith_unary(Builder *b, int code, Value *x);
 Value *arith_binary(Builder *b, int code, Value *x, Value *y);
+/* The same with a constant of the type of `x` on the right. */
+Value *with_number(Builder *b, int code, Value *x, double number);
 Value *arith_fma(Builder *b, Value *x, Value *y, Value *z);
 Value *arith_select(Builder *b, Value *condition, Value *x, Value *y);
 /* These two give `x` itself if it has that element type. A bitcast has as many lanes as the

@@ -49,14 +49,6 @@ Value *flow_decode_image(Builder *b, Value *stream)
         ATTRS({DEFINES, attr_dims(b->ctx, SHAPE(height, width))}, {"bytes", attr_dim(bytes)}));
 }
 
-Op *stage_start(const Op *func, const Op *definer)
-{
-    Op *op = definer ? definer->next : func->regions[0].first;
-    while (op_is(op, BUILTIN_GUARD))
-        op = op->next;
-    return op;
-}
-
 static bool is_data(const Op *op, const Value *value)
 {
     TypeKind kind = value->type->kind;

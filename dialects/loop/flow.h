@@ -21,8 +21,4 @@ Dim flow_read_size(Builder *b, Value *count, const char *message);
 void flow_define_size(Builder *b, Dim symbol, Dim value, const char *message);
 Value *flow_decode_image(Builder *b, Value *stream);
 
-/* The guards of a stage (see stages.h) come first. This is the operation that follows them;
- * `definer` is NULL for the first. */
-Op *stage_start(const Op *func, const Op *definer);
-
 #endif

@@ -92,17 +92,15 @@ Value *loop_stack(Builder *b, Elem elem, int64_t count)
     return build_value(b, LOOP_STACK, type, NO_VALUES, NO_ATTRS);
 }
 
-Value *loop_view(Builder *b, Value *buffer, Dim at)
-{
-    return build_value(b, LOOP_VIEW, type_pointer_into(b->ctx, buffer->type, value_elem(buffer)),
-                       VALUES(buffer), ATTRS({"at", attr_dim(at)}));
-}
-
 Value *loop_view_as(Builder *b, Value *buffer, Dim at, Elem elem)
 {
-    return build_value(b, LOOP_VIEW, type_pointer_into(b->ctx, buffer->type, elem),
-                       VALUES(loop_view(b, buffer, at)),
-                       ATTRS({"at", attr_dim(dim_const(b->ctx, 0))}));
+    return build_value(b, LOOP_VIEW, type_pointer_into(b->ctx, buffer->type, elem), VALUES(buffer),
+                       ATTRS({"at", attr_dim(at)}));
+}
+
+Value *loop_view(Builder *b, Value *buffer, Dim at)
+{
+    return loop_view_as(b, buffer, at, value_elem(buffer));
 }
 
 Value *loop_pick(Builder *b, Shape conditions, Value *x, Value *y)
@@ -124,18 +122,6 @@ Value *loop_load(Builder *b, Value *buffer, Dim at, int lanes, Value *mask)
 void loop_store(Builder *b, Value *x, Value *buffer, Dim at, Value *mask)
 {
     build_op(b, LOOP_STORE, NULL, VALUES(x, buffer, mask), ATTRS({"at", attr_dim(at)}));
-}
-
-Value *loop_load_aligned(Builder *b, Value *buffer, Dim at, int lanes)
-{
-    return build_value(b, LOOP_LOAD, type_vector(b->ctx, value_elem(buffer), lanes), VALUES(buffer),
-                       ATTRS({"at", attr_dim(at)}, {"aligned", attr_int(b->ctx, 1)}));
-}
-
-void loop_store_aligned(Builder *b, Value *x, Value *buffer, Dim at)
-{
-    build_op(b, LOOP_STORE, NULL, VALUES(x, buffer),
-             ATTRS({"at", attr_dim(at)}, {"aligned", attr_int(b->ctx, 1)}));
 }
 
 void loop_prefetch(Builder *b, Value *buffer, Dim at, int level)

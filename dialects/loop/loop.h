@@ -38,8 +38,6 @@ Value *loop_pick(Builder *b, Shape conditions, Value *x, Value *y);
 /* `mask` may be NULL. */
 Value *loop_load(Builder *b, Value *buffer, Dim at, int lanes, Value *mask);
 void loop_store(Builder *b, Value *x, Value *buffer, Dim at, Value *mask);
-Value *loop_load_aligned(Builder *b, Value *buffer, Dim at, int lanes);
-void loop_store_aligned(Builder *b, Value *x, Value *buffer, Dim at);
 void loop_prefetch(Builder *b, Value *buffer, Dim at, int level);
 /* `x` itself if it has that many lanes already. */
 Value *loop_splat(Builder *b, Value *x, int lanes);

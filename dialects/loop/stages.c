@@ -1,6 +1,7 @@
 /* Numbers the stages, and finds the latest among those of some symbols. */
 #include "dialects/loop/stages.h"
 
+#include "ir/builtin.h"
 #include "ir/defined_sizes.h"
 
 Stages stages_of(const Op *func, Arena *arena)
@@ -41,4 +42,12 @@ int stage_of_attr(const Stages *stages, const Attr *attr)
     Search search = {stages, 0};
     attr_visit_symbols(attr, look_at, &search);
     return search.latest;
+}
+
+Op *stage_start(const Op *func, const Op *definer)
+{
+    Op *op = definer ? definer->next : func->regions[0].first;
+    while (op_is(op, BUILTIN_GUARD))
+        op = op->next;
+    return op;
 }

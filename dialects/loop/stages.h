@@ -15,4 +15,8 @@ Stages stages_of(const Op *func, Arena *arena);
 int stage_of_dim(const Stages *stages, Dim d);
 int stage_of_attr(const Stages *stages, const Attr *attr);
 
+/* The guards of a stage come first. This is the operation that follows them;
+ * `definer` is NULL for the first. */
+Op *stage_start(const Op *func, const Op *definer);
+
 #endif

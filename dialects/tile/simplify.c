@@ -12,19 +12,13 @@ Op *enclosing_kernel(const Op *op)
     return (Op *)op;
 }
 
-static void replace(Op *op, Value *value)
-{
-    value_replace(op_result(op), value);
-    op_erase(op);
-}
-
 void inline_load(Arena *arena, Op *load)
 {
     const Op *producer = op_operand(load, 0)->op;
     Op *consumer = enclosing_kernel(load);
     consumer->loc = loc_merge(&load->ctx->arena, producer->loc, consumer->loc);
     Builder b = builder_before(arena, load);
-    replace(load, region_inline(&b, &producer->regions[0], op_index(load, "at"), NO_VALUES));
+    op_replace(load, region_inline(&b, &producer->regions[0], op_index(load, "at"), NO_VALUES));
 }
 
 /* A load from a small constant at a known place, or from a splat, is a number. */
@@ -39,7 +33,7 @@ static void simplify_load(Builder *b, Op *load)
         dim_is_const(position) && position->number >= 0 && position->number < count->number;
     if (tensor->splat || known) {
         Scalar number = attr_tensor_element(tensor, known ? position->number : 0);
-        replace(load, arith_constant(b, op_result(load)->type, number));
+        op_replace(load, arith_constant(b, op_result(load)->type, number));
     }
 }
 
@@ -50,7 +44,7 @@ static void simplify_choice(Builder *b, Op *choice)
     if (possible && conditions.rank)
         op_set_attr(choice, "conditions", attr_dims(b->ctx, conditions));
     else
-        replace(choice, region_inline(b, &choice->regions[!possible], (Index){0}, NO_VALUES));
+        op_replace(choice, region_inline(b, &choice->regions[!possible], (Index){0}, NO_VALUES));
 }
 
 /* The dimension that an i64 value equals, or NULL. */
@@ -72,7 +66,7 @@ static void simplify_lookup(Builder *b, Op *lookup)
     const Region *body = &lookup->regions[0];
     Dim index = known_dim(op_operand(lookup, 0));
     if (is_known_below(index, body->indices.at[0]->extent))
-        replace(lookup, region_inline(b, body, SHAPE(index), NO_VALUES));
+        op_replace(lookup, region_inline(b, body, SHAPE(index), NO_VALUES));
 }
 
 /* Settles comparisons of indices, such as the one that wraps a negative index in Gather. */
@@ -87,7 +81,7 @@ static void simplify_comparison(Builder *b, Op *op)
         left = dim_addc(left, 1);
     bool holds = dim_provably_at_most(left, right);
     if (holds || dim_provably_less(right, left))
-        replace(op, arith_int(b, op_result(op)->type, holds));
+        op_replace(op, arith_int(b, op_result(op)->type, holds));
 }
 
 /* A 16-bit float that is widened and narrowed again is itself. */
@@ -97,7 +91,7 @@ static void simplify_cast(Op *cast)
     Value *first = op_is(wide->op, ARITH_CAST) ? op_operand(wide->op, 0) : NULL;
     if (first && first->type == op_result(cast)->type && elem_is_float(value_elem(first)) &&
         value_elem(wide) == ELEM_F32 && elem_size(value_elem(first)) == 2)
-        replace(cast, first);
+        op_replace(cast, first);
 }
 
 static bool varies_in(const Op *op, const Region *region)
@@ -134,9 +128,9 @@ static void simplify_reduce(Builder *b, Op *reduce)
     Dim count = shape_count(b->ctx, region_extents(body));
     if (dim_is(count, 0)) {
         Scalar identity = reduce_identity(reduce_kind(reduce), value_elem(op_result(reduce)));
-        replace(reduce, arith_constant(b, op_result(reduce)->type, identity));
+        op_replace(reduce, arith_constant(b, op_result(reduce)->type, identity));
     } else if (dim_is(count, 1)) {
-        replace(reduce, region_inline(b, body, region_index(body), NO_VALUES));
+        op_replace(reduce, region_inline(b, body, region_index(body), NO_VALUES));
     } else {
         FOR_OPS(op, body)
             if (op != body->last && !varies_in(op, body) && (count->low > 0 || can_speculate(op)))
@@ -157,11 +151,11 @@ static void simplify_op(Builder *b, Op *op)
     case ARITH_LE: simplify_comparison(b, op); break;
     case ARITH_SELECT:
         if (arith_is_constant(op_operand(op, 0), &condition))
-            replace(op, op_operand(op, condition.i ? 1 : 2));
+            op_replace(op, op_operand(op, condition.i ? 1 : 2));
         break;
     case ARITH_CHECK:
         if (is_known_below(known_dim(op_operand(op, 0)), op_dim(op, "limit")))
-            replace(op, op_operand(op, 0));
+            op_replace(op, op_operand(op, 0));
         break;
     default: break;
     }

@@ -9,7 +9,6 @@
 #include "ir/cleanup.h"
 #include "ir/verifier.h"
 
-typedef VEC(Value *) ValueList;
 typedef VEC(const Attr *) AttrList;
 
 typedef struct Cutter {

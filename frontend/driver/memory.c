@@ -53,19 +53,15 @@ static bool depends_on_data(const Module *module, Dim bytes)
     return depends;
 }
 
-static void bind_to_one(void *user, Dim symbol)
+static Dim one(const void *user, Dim symbol)
 {
-    map_put(user, symbol, dim_const(symbol->ctx, 1));
+    (void)user;
+    return dim_const(symbol->ctx, 1);
 }
 
 Dim dim_at_ones(Dim bytes)
 {
-    Arena scratch = {0};
-    Map ones = {.arena = &scratch};
-    dim_visit_symbols(bytes, bind_to_one, &ones);
-    bytes = dim_substitute(bytes, &ones);
-    arena_release(&scratch);
-    return bytes;
+    return dim_evaluate(bytes, one, NULL);
 }
 
 bool check_memory(const Module *module, int64_t weights, int64_t most)

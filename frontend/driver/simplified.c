@@ -4,8 +4,8 @@
 
 #include "frontend/driver/pipeline.h"
 #include "frontend/onnx/opsets.h"
+#include "ir/muffle.h"
 #include "ir/pass_manager.h"
-#include "ir/rules/rewrite.h"
 #include "ir/verifier.h"
 
 EncodedModel *simplify_and_encode(Module *module, const CompileOptions *options)

@@ -1,6 +1,7 @@
 /* The subgraphs of an operator that gopt does not know stay serialized. They refer to outer values
  * by names that those may have lost, so they are decoded again to bring just those up to date. */
 #include "frontend/onnx/exporter.h"
+#include "ir/muffle.h"
 
 /* What names mean in a subgraph: a name in the written file. */
 typedef struct Meanings {
@@ -68,8 +69,8 @@ static AttributeProto *decode_attribute(Exporter *ex, const Op *opaque, const At
 
 void reserve_inner_names(Exporter *ex, const Op *opaque)
 {
-    Diag loud = ex->ctx->diag; /* a fault is reported when the attribute is written */
-    ex->ctx->diag.handler = NULL;
+    Muffle muffle; /* a fault is reported when the attribute is written */
+    muffle_begin(&muffle, ex->ctx, &ex->scratch);
     NamedAttrs attrs = attr_entries(op_attr(opaque, "attributes"));
     for (int i = 0; i < attrs.count; i++) {
         const Attr *bytes = kept(attrs.at[i].value, "proto", ATTR_TENSOR);
@@ -77,7 +78,7 @@ void reserve_inner_names(Exporter *ex, const Op *opaque)
         if (attribute)
             visit_attribute(ex, NULL, attribute);
     }
-    ex->ctx->diag = loud;
+    muffle_end(&muffle, ex->ctx);
 }
 
 bool put_opaque_attribute(Exporter *ex, Message attribute, const Op *opaque, const Attr *bytes)

@@ -9,6 +9,7 @@
 #include "frontend/onnx/form.h"
 #include "ir/cleanup.h"
 #include "ir/defined_sizes.h"
+#include "ir/muffle.h"
 #include "ir/rules/expand.h"
 
 enum { IMPOSSIBLE = -1 };

@@ -4,7 +4,7 @@
 
 #include "dialects/graph/graph_ops.h"
 #include "ir/defined_sizes.h"
-#include "ir/rules/rewrite.h"
+#include "ir/muffle.h"
 #include "ir/verifier.h"
 
 /* NULL unless the table has that operator. Its rows with neither `since` nor `domain` are gopt's.

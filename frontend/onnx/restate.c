@@ -89,9 +89,7 @@ static bool split_to_slices(const Opset *opset, Builder *b, Op *op)
         if (!parts[i] || parts[i]->type != op->results[i].type || !op_fits(parts[i]->op, opset))
             return false;
     }
-    for (int i = 0; i < op->result_count; i++)
-        value_replace(&op->results[i], parts[i]);
-    op_erase(op);
+    op_replace_all(op, (Values){op->result_count, parts});
     return true;
 }
 

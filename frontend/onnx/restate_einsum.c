@@ -4,7 +4,7 @@
 #include "dialects/graph/definitions/einsum.h"
 #include "dialects/graph/expansion.h"
 #include "frontend/onnx/form.h"
-#include "ir/rules/rewrite.h"
+#include "ir/muffle.h"
 
 /* Bit l stands for label l. */
 typedef uint64_t LabelSet;

@@ -3,6 +3,7 @@
  * first time is mutated, so the work grows with the alternatives and not with their product. */
 #include "ir/rules/check.h"
 
+#include "ir/muffle.h"
 #include "ir/rules/explain.h"
 #include "ir/rules/index.h"
 #include "ir/rules/mutate.h"

@@ -4,31 +4,13 @@
 
 #include "ir/cleanup.h"
 #include "ir/defined_sizes.h"
+#include "ir/muffle.h"
 #include "ir/remark.h"
 #include "ir/rules/dead_ends.h"
 
 #include <inttypes.h>
 
 enum { REWRITES_PER_OP = 16, SPARE_REWRITES = 256, REMEMBERED_RULES = 16 };
-
-static void keep_message(void *user, Severity severity, Loc loc, const char *message)
-{
-    (void)severity;
-    (void)loc;
-    Muffle *muffle = user;
-    muffle->message = arena_printf(muffle->arena, "%s", message);
-}
-
-void muffle_begin(Muffle *muffle, Context *ctx, Arena *arena)
-{
-    *muffle = (Muffle){.outer = ctx->diag, .arena = arena};
-    ctx->diag = (Diag){.handler = keep_message, .user = muffle};
-}
-
-void muffle_end(const Muffle *muffle, Context *ctx)
-{
-    ctx->diag = muffle->outer;
-}
 
 typedef struct Site {
     const Rewriter *rewriter;

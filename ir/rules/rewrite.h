@@ -48,14 +48,4 @@ Attempt rewrite_op(const Rewriter *rewriter, const Rule *rule, Op *op, Arena *sc
 /* Tries the rules that are wanted, until one applies. `*rule` is then that one. */
 Attempt rewrite_op_by_any(const Rewriter *rewriter, Op *op, Arena *scratch, const Rule **rule);
 
-/* Until the matching end, diagnostics are not reported: the last one's text is kept. */
-typedef struct Muffle {
-    Diag outer;
-    Arena *arena;
-    const char *message;
-} Muffle;
-
-void muffle_begin(Muffle *muffle, Context *ctx, Arena *arena);
-void muffle_end(const Muffle *muffle, Context *ctx);
-
 #endif

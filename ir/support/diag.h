@@ -39,6 +39,7 @@ typedef struct Diag {
     DiagHandler *handler; /* NULL drops everything */
     void *user;
     int error_count;
+    bool met_limit;                   /* an error was one of op_unsupported */
     struct RemarkListener *listeners; /* see ir/remark.h */
 } Diag;
 

@@ -56,8 +56,8 @@ bool pack_byte_weights(const Emitter *e, const ProductView *view, const Target *
     /* A last step that would read beyond the row starts earlier, with zeros for what is done. */
     bool ragged = view->depth->number % STEP_DEPTH;
     Dim c = dim_add(ragged ? dim_min(start, dim_addc(view->depth, -STEP_DEPTH)) : start, at.at[6]);
-    Shape inside = SHAPE(dim_sub(dim_addc(view->columns, -1), column),
-                         ragged ? dim_sub(c, start) : dim_sub(dim_addc(view->depth, -1), start));
+    Shape inside = SHAPE(dim_below(column, view->columns),
+                         ragged ? dim_sub(c, start) : dim_below(start, view->depth));
     Index from =
         product_weight_index(view, at.at[0], column, index_delinearize(at.at[3], view->taps), c);
     Value *weight = packing_element(&packing, &view->op->regions[ANCHOR_WEIGHTS], from, inside);

@@ -38,8 +38,7 @@ static Value *part_at(Packing *packing, const PackedCodes *packed, const Product
         dim_add(dim_mulc(at.at[STRIP], STRIP_VECTORS * (int64_t)packed->lanes), at.at[COLUMN]);
     Dim c = part == NARROW_CODE ? at.at[STEP] : dim_mulc(at.at[STEP], packed->weights.block);
     Index tap = index_delinearize(at.at[TAP], view->taps);
-    Shape inside =
-        SHAPE(dim_sub(dim_addc(view->columns, -1), column), dim_sub(dim_addc(view->depth, -1), c));
+    Shape inside = SHAPE(dim_below(column, view->columns), dim_below(c, view->depth));
     return narrow_weights_part(packing, &packed->weights, part,
                                product_weight_index(view, at.at[GROUP], column, tap, c), inside);
 }
@@ -83,7 +82,7 @@ bool codes_pack(const Scheduled *kernel, const Emitter *e, PackedCodes *packed)
     codes_find(&view, &packed->weights);
     Dim width = dim_const(ctx, (int64_t)STRIP_VECTORS * packed->lanes);
     Dim strips = dim_ceil_div(view.columns, width);
-    Dim steps = dim_mulc(dim_ceil_divc(view.depth, ROUND_STEPS), ROUND_STEPS);
+    Dim steps = dim_round_up(view.depth, ROUND_STEPS);
     bool is_integer = has_words(packed, NARROW_CODE);
     packed->shapes[NARROW_CODE] = SHAPE(view.groups, strips, shape_count(ctx, view.taps),
                                         is_integer ? word_count(packed, steps) : steps,
@@ -123,8 +122,7 @@ static Value *shift_right(Builder *b, Value *words, Dim bits)
 /* A step's codes fill whole bytes, and a load from further on is cheaper than a shift. */
 Value *codes_load(Builder *b, const PackedCodes *packed, StripPlace at)
 {
-    Value *words = loop_view(b, packed->buffers[NARROW_CODE], dim_const(b->ctx, 0));
-    words->type = type_pointer_into(b->ctx, words->type, ELEM_U8);
+    Value *words = loop_view_as(b, packed->buffers[NARROW_CODE], dim_const(b->ctx, 0), ELEM_U8);
     int size = elem_size(ELEM_U32), steps = steps_in_word(packed);
     Dim start = dim_add(dim_mulc(offset_of(packed, NARROW_CODE, at), size),
                         dim_mulc(dim_modc(at.step, steps), size / steps));

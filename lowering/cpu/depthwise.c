@@ -261,8 +261,7 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     Shape lines = value_shape(op_result(kernel->op));
     Dim channels = lines.at[CHANNEL_AXIS];
     lines.at[CHANNEL_AXIS] = lines.at[lines.rank - 1] = dim_const(b->ctx, 1);
-    Run run = {e, kernel->op,
-               .padded_channels = dim_mulc(dim_ceil_divc(channels, type->lanes), type->lanes)};
+    Run run = {e, kernel->op, .padded_channels = dim_round_up(channels, type->lanes)};
     run.in_floats = floats_are_exact(kernel->op);
     run.weights = pack_depthwise_weights(e, kernel->op, run.padded_channels,
                                          run.in_floats ? ELEM_F32 : type->elem);

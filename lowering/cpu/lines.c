@@ -148,8 +148,8 @@ static bool emit_line(const Emitter *e, Link *link, int links_before, Dim item, 
         Nest nest = nest_begin(b, SHAPE(dim_const(b->ctx, window.count)), NULL, 0);
         Dim step = nest.index.at[0];
         Dim wanted = dim_addc(dim_add(dim_mulc(line, window.stride), step), window.first);
-        Op *lacking = when_begin(b, SHAPE(wanted, dim_sub(dim_addc(height, -1), wanted),
-                                          dim_sub(step, dim_mulc(resumes, kept))));
+        Op *lacking = when_begin(
+            b, SHAPE(wanted, dim_below(wanted, height), dim_sub(step, dim_mulc(resumes, kept))));
         Loop named = let_begin(b, arith_index(b, wanted), height, 0);
         fine = emit_line(e, link + 1, links_before - 1, item, named.index,
                          dim_min(dim_minc(named.index, 1), dim_add(resumes, step)));

@@ -217,8 +217,7 @@ static Value *pack_weights(const Task *task)
     Dim c = dim_add(dim_mul(at.at[2], task->block_depth), at.at[4]);
     Index from =
         product_weight_index(view, at.at[0], column, index_delinearize(at.at[3], view->taps), c);
-    Shape inside =
-        SHAPE(dim_sub(dim_addc(view->columns, -1), column), dim_sub(dim_addc(view->depth, -1), c));
+    Shape inside = SHAPE(dim_below(column, view->columns), dim_below(c, view->depth));
     return packing_end(&packing, &view->op->regions[ANCHOR_WEIGHTS], from, inside);
 }
 
@@ -490,7 +489,7 @@ static bool pack(const Scheduled *kernel, Task *task, Dim panels)
             return false;
         task->bytes->prefetching_tiles = tiles;
     } else if (task->wide) {
-        task->wide->depth = dim_mulc(dim_ceil_divc(task->block_depth, ROUND_STEPS), ROUND_STEPS);
+        task->wide->depth = dim_round_up(task->block_depth, ROUND_STEPS);
         return codes_pack(kernel, task->e, &task->wide->packed);
     } else if (product_can_pack(view)) {
         int64_t bytes = (int64_t)UNROLLED_STEPS * task->width * elem_size(task->type->elem);

@@ -125,7 +125,7 @@ static const Attr *pack(const Bilinear *w, Dim panels)
         dim_add(first_column(w, at.at[0]), dim_mulc(block_column(at.at[1]), w->width)), at.at[3]);
     Index from =
         product_weight_index(&view, dim_const(ctx, 0), column, index_new(ctx, view.taps.rank), c);
-    Shape inside = SHAPE(dim_sub(dim_addc(view.columns, -1), column));
+    Shape inside = SHAPE(dim_below(column, view.columns));
     return packing_data(&packing,
                         packing_element(&packing, &w->op->regions[ANCHOR_WEIGHTS], from, inside));
 }

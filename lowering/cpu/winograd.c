@@ -161,8 +161,8 @@ static const Attr *pack(const Bilinear *w, Dim panels)
     Dim column = dim_add(dim_mulc(at.at[0], w->width), dim_divc(at.at[3], w->step_depth));
     Dim c = dim_add(dim_mulc(at.at[2], w->step_depth), dim_modc(at.at[3], w->step_depth));
     Index from = SHAPE(column, c, dim_div(at.at[1], side), dim_mod(at.at[1], side));
-    Shape inside = SHAPE(dim_sub(dim_const(ctx, w->shape.columns - 1), column),
-                         dim_sub(dim_addc(depth, -1), c));
+    Shape inside =
+        SHAPE(dim_sub(dim_const(ctx, w->shape.columns - 1), column), dim_below(c, depth));
     Value *weight = packing_element(&packing, &w->op->regions[ANCHOR_WEIGHTS], from, inside);
     return packing_data(&packing, arith_cast(&packing.b, weight, ELEM_F32));
 }
@@ -195,7 +195,7 @@ static void finish_pixel(const Bilinear *w, Index at, Value *sum, Lanes lanes)
     Shape y = value_shape(op_result(w->op)), inside = {0};
     for (int d = 2; d < at.rank; d++)
         if (!dim_is(dim_modc(y.at[d], w->transform.output.rows), 0))
-            shape_append(&inside, dim_sub(dim_addc(y.at[d], -1), at.at[d]));
+            shape_append(&inside, dim_below(at.at[d], y.at[d]));
     Op *branch = when_begin(w->e->b, inside);
     vectorize_epilogue(w->e, w->op, at, sum, lanes);
     when_end(w->e->b, branch);

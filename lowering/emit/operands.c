@@ -90,7 +90,7 @@ Shape conv_bounds(const Op *conv, Index at, int first_axis, int end_axis)
     Shape extents = region_extents(&conv->regions[ANCHOR_INPUT]), conditions = {0};
     for (int d = first_axis; d < end_axis; d++) {
         shape_append(&conditions, at.at[d]);
-        shape_append(&conditions, dim_sub(dim_addc(extents.at[d], -1), at.at[d]));
+        shape_append(&conditions, dim_below(at.at[d], extents.at[d]));
     }
     return conditions;
 }
@@ -156,8 +156,7 @@ static Value *build_stored(Builder *b, const Region *region, Storage storage, Sh
         if (!region_uses_axis(region, d) && extents.at[d]->low > 0)
             shape.at[d] = dim_const(b->ctx, 1);
     if (storage.multiple)
-        shape.at[storage.axis] =
-            dim_mulc(dim_ceil_divc(shape.at[storage.axis], storage.multiple), storage.multiple);
+        shape.at[storage.axis] = dim_round_up(shape.at[storage.axis], storage.multiple);
 
     Space space = generate_begin(b, shape);
     Index at = space.index;
@@ -167,8 +166,7 @@ static Value *build_stored(Builder *b, const Region *region, Storage storage, Sh
         conditions = conv_bounds(anchor, at, 2, at.rank);
     }
     if (storage.multiple)
-        shape_append(&conditions,
-                     dim_sub(dim_addc(extents.at[storage.axis], -1), at.at[storage.axis]));
+        shape_append(&conditions, dim_below(at.at[storage.axis], extents.at[storage.axis]));
     Value *outside = storage.fill ? tile_load(b, storage.fill, (Index){0})
                                   : arith_int(b, region_result(region)->type,
                                               storage.with_border ? conv_fill(anchor) : 0);
@@ -263,8 +261,7 @@ Value *pack_depthwise_weights(const Emitter *e, const Op *conv, Dim padded_chann
     Index step = index_delinearize(at.at[0], steps);
     Index from =
         shape_concat(SHAPE(at.at[1], step.at[step.rank - 1]), shape_slice(step, 0, step.rank - 1));
-    Value *weight =
-        packing_element(&packing, weights, from, SHAPE(dim_sub(dim_addc(w.at[0], -1), at.at[1])));
+    Value *weight = packing_element(&packing, weights, from, SHAPE(dim_below(at.at[1], w.at[0])));
     return constant_buffer(e->b, packing_data(&packing, arith_cast(&packing.b, weight, elem)),
                            e->memory);
 }

@@ -126,7 +126,7 @@ static Value *operand_chunk(const Block *block, int number, Dim round, Dim row, 
 {
     Dim key = dim_add(dim_mulc(round, block->block_keys), row);
     *conditions =
-        SHAPE(is_below(key, block->keys), is_below(start, extent_from_end(block->op, number, 1)));
+        SHAPE(dim_below(key, block->keys), dim_below(start, extent_from_end(block->op, number, 1)));
     return operand_pointer(block->e, &block->op->regions[number], batch_index(block, key, start));
 }
 
@@ -148,7 +148,7 @@ static Value *region_or_else(const Block *block, int number, Dim row, Dim start,
     Builder *b = block->b;
     Dim width = extent_from_end(block->op, number, 1);
     Value *filler = arith_float(b, type_vector(b->ctx, ELEM_F32, count), otherwise);
-    Shape conditions = SHAPE(is_below(row, block->queries), is_below(start, width));
+    Shape conditions = SHAPE(dim_below(row, block->queries), dim_below(start, width));
     bool always = conditions_simplify(&conditions) && !conditions.rank;
     Op *inside = always ? NULL : if_begin(b, conditions, 1);
     Lanes lanes = lanes_within(b, count, start, width);
@@ -255,7 +255,7 @@ static void finish(const Block *block, const WarpTile *results, Value *totals)
             Dim query = dim_addc(block->own_query, 8 * (int64_t)half),
                 column = own_column(block, n);
             Op *inside =
-                when_begin(b, SHAPE(is_below(query, block->queries), is_below(column, width)));
+                when_begin(b, SHAPE(dim_below(query, block->queries), dim_below(column, width)));
             Lanes lanes = lanes_within(b, 2, column, width);
             Value *pair = PICK_LANES(b, means, means, 2 * (int64_t)half, 2 * (int64_t)half + 1);
             vectorize_epilogue(block->e, block->op,

@@ -14,11 +14,6 @@ Grid grid_begin(Builder *b, Shape blocks, int threads)
     return grid;
 }
 
-Dim is_below(Dim index, Dim extent)
-{
-    return dim_sub(dim_addc(extent, -1), index);
-}
-
 Team teams_begin(Builder *b, Shape items, int size)
 {
     Dim count = shape_count(b->ctx, items);
@@ -31,7 +26,7 @@ Team teams_begin(Builder *b, Shape items, int size)
     Grid grid = grid_begin(b, SHAPE(dim_ceil_divc(count, each)), threads);
     Dim number = dim_add(dim_mulc(grid.block.at[0], each), dim_divc(grid.thread, size));
     Team team = {.member = dim_modc(grid.thread, size), .size = size};
-    team.inside = when_begin(b, SHAPE(is_below(number, count)));
+    team.inside = when_begin(b, SHAPE(dim_below(number, count)));
     team.item = name_coordinates(b, number, items);
     return team;
 }

@@ -56,7 +56,5 @@ Elem sums_elem(const Op *anchor);
 
 /* `count` lanes from `start` on, in an axis of `extent`. The start is a multiple of the count. */
 Lanes lanes_within(Builder *b, int count, Dim start, Dim extent);
-/* The condition that `index` is below `extent`. */
-Dim is_below(Dim index, Dim extent);
 
 #endif

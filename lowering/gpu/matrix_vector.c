@@ -42,7 +42,7 @@ static Value *pack_weights(const Column *column, Elem elem)
     Index from = product_weight_index(view, at.at[0], at.at[1],
                                       index_new(view->op->ctx, view->taps.rank), at.at[2]);
     Value *weight = packing_element(&packing, &view->op->regions[ANCHOR_WEIGHTS], from,
-                                    SHAPE(is_below(at.at[2], view->depth)));
+                                    SHAPE(dim_below(at.at[2], view->depth)));
     return constant_buffer(
         column->e->b, packing_data(&packing, arith_cast(&packing.b, weight, elem)), MEMORY_DEVICE);
 }
@@ -74,7 +74,7 @@ static Index locate_part(const void *user, Index at, Shape *inside)
     int width = of->column->width;
     Dim column = dim_add(dim_mulc(at.at[1], width), dim_modc(at.at[2], width));
     Dim c = dim_mulc(dim_divc(at.at[2], width), span_of(of->column, of->part));
-    *inside = SHAPE(is_below(column, view->columns), is_below(c, view->depth));
+    *inside = SHAPE(dim_below(column, view->columns), dim_below(c, view->depth));
     return product_weight_index(view, at.at[0], column, index_new(c->ctx, view->taps.rank), c);
 }
 
@@ -147,7 +147,7 @@ static void add_piece(Column *column, Dim start)
 {
     Builder *b = column->e->b;
     const ProductView *view = &column->view;
-    Op *inside = if_begin(b, SHAPE(is_below(start, view->depth)), column->rows);
+    Op *inside = if_begin(b, SHAPE(dim_below(start, view->depth)), column->rows);
     Lanes lanes = lanes_within(b, column->lanes, start, view->depth);
     Value *weights = load_weights(column, start), *scales = load_part(column, NARROW_SCALE, start);
     Value *next[MOST_ROWS];
@@ -198,8 +198,7 @@ static const Type *pack(Column *column)
     bool is_narrow = narrow_weights_find(&column->view, &column->narrow) &&
                      has_narrow_part(&column->narrow, NARROW_SCALE);
     column->lanes = is_narrow ? PIECE_DEPTH : CHUNK_BYTES / elem_size(elem);
-    column->padded_depth =
-        dim_mulc(dim_ceil_divc(column->view.depth, column->lanes), column->lanes);
+    column->padded_depth = dim_round_up(column->view.depth, column->lanes);
     if (is_narrow) {
         int words = CHUNK_BYTES / elem_size(ELEM_U32);
         column->width = words * packed_together(&column->narrow, NARROW_CODE) / PIECE_DEPTH;

@@ -28,7 +28,7 @@ static Value *merged_weight(Builder *b, const Region *separate, const ProductVie
 {
     Dim group = dim_modc(dim_div(at.at[0], view->columns), count);
     at.at[1] = dim_sub(at.at[1], dim_mul(group, view->depth));
-    Op *own = choice_begin(b, SHAPE(at.at[1], is_below(at.at[1], view->depth)));
+    Op *own = choice_begin(b, SHAPE(at.at[1], dim_below(at.at[1], view->depth)));
     choice_else(b, own, arith_cast(b, region_inline(b, separate, at, NO_VALUES), ELEM_I8));
     return choice_end(b, own, arith_int(b, type_scalar(b->ctx, ELEM_I8), 0));
 }

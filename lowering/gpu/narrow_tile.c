@@ -81,7 +81,7 @@ static Value *part_chunk(const void *user, Dim round, Dim row, Dim start, Shape 
 {
     (void)row;
     const NarrowFeed *feed = user;
-    shape_append(conditions, is_below(round, feed->owner->shape.at[ROUND]));
+    shape_append(conditions, dim_below(round, feed->owner->shape.at[ROUND]));
     Dim slot =
         index_linearize(round->ctx, SHAPE(feed->group, feed->panel, dim_divc(round, feed->rounds)),
                         shape_slice(feed->shape, GROUP, ROW));
@@ -146,7 +146,7 @@ void narrow_tile_widen(const NarrowTile *tile, const Pipeline *pipeline, Format 
     Dim start = dim_mulc(dim_modc(grid->thread, pieces), PIECE_DEPTH);
     for (int first = 0; first < wide->rows; first += grid->threads / pieces) {
         Dim row = dim_addc(dim_divc(grid->thread, pieces), first);
-        Op *inside = when_begin(b, SHAPE(is_below(row, tile->shape.at[ROW])));
+        Op *inside = when_begin(b, SHAPE(dim_below(row, tile->shape.at[ROW])));
         widen_piece(b, tile, format, wide, row, start);
         when_end(b, inside);
     }

@@ -147,7 +147,7 @@ static Index locate_depth(const Block *block, Dim round, Dim start, Dim *c, Shap
 {
     Dim k = dim_add(dim_mulc(round, block->round_depth), start);
     Index at = index_delinearize(k, block->depth_shape);
-    shape_append(conditions, is_below(k, shape_count(k->ctx, block->depth_shape)));
+    shape_append(conditions, dim_below(k, shape_count(k->ctx, block->depth_shape)));
     *c = at.at[1];
     return index_delinearize(at.at[0], block->view.taps);
 }
@@ -166,9 +166,9 @@ static Index locate_weight(const void *user, Index at, Shape *inside)
 {
     const Block *block = user;
     Dim c, column = column_of(block, at.at[1], at.at[3]);
-    shape_append(inside, is_below(column, block->view.columns));
+    shape_append(inside, dim_below(column, block->view.columns));
     Index tap = locate_depth(block, at.at[2], at.at[4], &c, inside);
-    shape_append(inside, is_below(c, block->view.depth));
+    shape_append(inside, dim_below(c, block->view.depth));
     return product_weight_index(&block->view, at.at[0], column, tap, c);
 }
 
@@ -194,7 +194,7 @@ static Value *input_chunk(const void *user, Dim round, Dim row, Dim start, Shape
     Dim c;
     Index tap = locate_depth(block, round, start, &c, conditions);
     Dim own = dim_add(block->first_row, row);
-    shape_append(conditions, is_below(own, block->view.rows));
+    shape_append(conditions, dim_below(own, block->view.rows));
     Index at = product_input_index(&block->view, block->group, own, tap, c);
     Value *place = operand_pointer(block->e, &op->regions[ANCHOR_INPUT], at);
     if (!op_is(op, TILE_CONV) || !conv_reads_padding(op))
@@ -221,14 +221,14 @@ static Value *weight_chunk(const void *user, Dim round, Dim row, Dim start, Shap
 {
     const Block *block = user;
     if (block->packed) {
-        shape_append(conditions, is_below(round, block->packed_shape.at[2]));
+        shape_append(conditions, dim_below(round, block->packed_shape.at[2]));
         Index at = SHAPE(block->group, block->panel, round, row, start);
         return loop_view(block->e->b, block->packed,
                          index_linearize(round->ctx, at, block->packed_shape));
     }
     Dim c, column = column_of(block, block->panel, row);
     Index tap = locate_depth(block, round, start, &c, conditions);
-    shape_append(conditions, is_below(column, block->view.columns));
+    shape_append(conditions, dim_below(column, block->view.columns));
     return operand_pointer(block->e, &block->view.op->regions[ANCHOR_WEIGHTS],
                            product_weight_index(&block->view, block->group, column, tap, c));
 }
@@ -256,7 +256,7 @@ static void finish(const Block *block, const WarpTile *tile, Dim first_row, Dim 
             Dim row = dim_addc(first_row, (int64_t)half * 8),
                 column = dim_addc(first_column, (int64_t)n * BLOCK_WIDTH);
             Op *inside =
-                when_begin(b, SHAPE(is_below(row, view->rows), is_below(column, view->columns)));
+                when_begin(b, SHAPE(dim_below(row, view->rows), dim_below(column, view->columns)));
             Value *sums =
                 sums_of_row(b, &tile->sums[half / 2 * tile->across + n], block->run, half % 2);
             Lanes lanes = lanes_within(b, 2 * block->run, column, view->columns);
@@ -350,8 +350,7 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
     if (block.tiling.columns % (block.tiling.warps_across * block.run * BLOCK_WIDTH))
         block.run = 2;
     block.fill = fill_buffer(&block);
-    block.depth_shape =
-        SHAPE(shape_count(ctx, view->taps), dim_mulc(dim_ceil_divc(view->depth, chunk), chunk));
+    block.depth_shape = SHAPE(shape_count(ctx, view->taps), dim_round_up(view->depth, chunk));
     Dim rounds = dim_ceil_divc(shape_count(ctx, block.depth_shape), block.round_depth);
     NarrowTile narrow;
     if (product_can_pack(view)) {

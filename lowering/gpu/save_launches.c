@@ -43,8 +43,7 @@ static void read_reach(PassContext *pass, Op *reduce, Value *reaches)
     Builder b = pass_builder(pass, reduce);
     bool is_greatest = reduce_kind(reduce) == REDUCE_MAX;
     Value *reach = tile_load(&b, reaches, SHAPE(dim_const(b.ctx, is_greatest)));
-    value_replace(op_result(reduce), is_greatest ? reach : arith_unary(&b, ARITH_NEG, reach));
-    op_erase(reduce);
+    op_replace(reduce, is_greatest ? reach : arith_unary(&b, ARITH_NEG, reach));
 }
 
 /* `waiting` has, for each tensor, an earlier search that has no partner yet. */

@@ -61,7 +61,7 @@ static Value *reduce_parts(const Split *s, const Op *reduce)
     Space part = reduce_begin(&b, kind, SHAPE(dim_const(b.ctx, PART_LENGTH)));
     Dim position = dim_add(dim_mulc(parts.index.at[1], PART_LENGTH), part.index.at[0]);
     group_bind(&mapping, in_memory_order(reduce), position);
-    Op *inside = choice_begin(&b, SHAPE(is_below(position, reduce_length(reduce))));
+    Op *inside = choice_begin(&b, SHAPE(dim_below(position, reduce_length(reduce))));
     clone_before(&b, body->last, &mapping);
     choice_else(&b, inside, value_mapped(&mapping, region_result(body)));
     const Type *type = op_result(reduce)->type;
@@ -86,8 +86,7 @@ static void split(const Split *s, Op *reduce)
     b = pass_builder(s->pass, reduce);
     Dim row = index_linearize(b.ctx, s->rows, shape_of_indices(s->rows));
     Value *total = tile_load(&b, tensor, SHAPE(row));
-    value_replace(op_result(reduce), total);
-    op_erase(reduce);
+    op_replace(reduce, total);
     if (s->rows.rank == kernel_loops(s->generate).rank) {
         inline_load(b.arena, total->op);
         op_erase(totals.op);

@@ -43,8 +43,7 @@ static bool is_asynchronous(const Pipeline *pipeline)
 /* Chunks go through registers as words, so that narrower elements stay packed while they wait. */
 static Value *as_words(Builder *b, Value *place)
 {
-    return build_value(b, LOOP_VIEW, type_pointer_into(b->ctx, place->type, ELEM_U32),
-                       VALUES(place), ATTRS({"at", attr_dim(dim_const(b->ctx, 0))}));
+    return loop_view_as(b, place, dim_const(b->ctx, 0), ELEM_U32);
 }
 
 /* Only the threads for which `guard` is at least 0 take part. */
@@ -81,7 +80,7 @@ static void start_run(Pipeline *pipeline, const Feed *feed, Dim round)
         Shape conditions = {0};
         Value *from = feed->source(feed->user, round, zero, start, &conditions);
         Value *to = loop_view(b, shared_place(b, &tile, zero, zero, zero), start);
-        start_chunk(pipeline, from, conditions, to, is_below(chunk, dim_const(b->ctx, feed->run)));
+        start_chunk(pipeline, from, conditions, to, dim_below(chunk, dim_const(b->ctx, feed->run)));
     }
 }
 
@@ -169,14 +168,16 @@ static bool is_padded_with_zeros(const Op *load, const Region *region, int axis)
         !arith_is_constant(region_result(&choice->regions[1]), &otherwise) || otherwise.i)
         return false;
     Shape conditions = op_index(choice, "conditions");
-    Dim inside = is_below(stored->regions[0].indices.at[axis], region->indices.at[axis]->extent);
+    Dim inside = dim_below(stored->regions[0].indices.at[axis], region->indices.at[axis]->extent);
     return conditions.rank && conditions.at[conditions.rank - 1] == inside &&
            dim_is(dim_modc(value_shape(op_result(stored)).at[axis],
                            CHUNK_BYTES / elem_size(value_elem(op_result(stored)))),
                   0);
 }
 
-bool operand_has_chunks(const Region *region, int axis, Elem elem)
+/* Whether the operand can be copied by chunks of `elem` along `axis` from where it lies: they are
+ * aligned, and the last is whole or ends in zeros. */
+static bool operand_has_chunks(const Region *region, int axis, Elem elem)
 {
     const Op *load = operand_load(region);
     if (!load || value_elem(op_result(load)) != elem)

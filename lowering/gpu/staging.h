@@ -65,10 +65,8 @@ typedef struct Pipeline {
 void pipeline_begin(Pipeline *pipeline, Dim rounds);
 void pipeline_end(Pipeline *pipeline);
 
-/* Whether the operand can be copied by chunks of `elem` along `axis` from where it lies: they are
- * aligned, and the last is whole or ends in zeros. */
-bool operand_has_chunks(const Region *region, int axis, Elem elem);
-/* Stores it so that it can, unless it already can. */
+/* Stores the operand, unless it can be copied by chunks of `elem` along `axis` from where it lies.
+ */
 void operand_make_chunks(Arena *arena, Region *region, int axis, Elem elem);
 
 #endif

@@ -19,7 +19,7 @@ int packed_together(const NarrowWeights *weights, NarrowPart part)
     return weights->bits < 4 ? PIECE_DEPTH : WORD_BITS / weights->bits;
 }
 
-Elem packed_elem(const NarrowWeights *weights, NarrowPart part)
+static Elem packed_elem(const NarrowWeights *weights, NarrowPart part)
 {
     return packed_together(weights, part) > 1 ? ELEM_U32 : weights->elems[part];
 }

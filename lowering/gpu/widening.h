@@ -9,8 +9,7 @@
 enum { PIECE_DEPTH = LEAST_NARROW_BLOCK };
 
 bool has_narrow_part(const NarrowWeights *weights, NarrowPart part);
-/* The type of a packed part's elements, and how many numbers each of those holds. */
-Elem packed_elem(const NarrowWeights *weights, NarrowPart part);
+/* How many numbers each element of a packed part holds. */
 int packed_together(const NarrowWeights *weights, NarrowPart part);
 
 /* The index in the weights' region of the number that belongs at `at`. Adds the conditions that

@@ -47,7 +47,7 @@ static Value *load_inside(Builder *b, Value *x, Index at, int axis, Value *outsi
 {
     Shape conditions = {0};
     for (; axis < at.rank && conditions.rank + 2 <= MAX_RANK; axis++) {
-        Dim room = dim_sub(dim_addc(value_shape(x).at[axis], -1), at.at[axis]);
+        Dim room = dim_below(at.at[axis], value_shape(x).at[axis]);
         if (!dim_provably_nonnegative(at.at[axis]))
             shape_append(&conditions, at.at[axis]);
         if (!dim_provably_nonnegative(room))
@@ -84,7 +84,7 @@ static Value *bisect(Builder *b, const Pieces *pieces, int begin, int end)
     if (end - begin == 1)
         return pieces->build(b, pieces->user, begin);
     int middle = begin + (end - begin) / 2;
-    Dim before_middle = dim_sub(dim_addc(pieces->starts[middle], -1), pieces->position);
+    Dim before_middle = dim_below(pieces->position, pieces->starts[middle]);
     Op *choice = choice_begin(b, SHAPE(before_middle));
     choice_else(b, choice, bisect(b, pieces, begin, middle));
     return choice_end(b, choice, bisect(b, pieces, middle, end));
@@ -102,4 +102,14 @@ bool is_one_number(const Value *x)
         if (!dim_is(value_shape(x).at[d], 1))
             return false;
     return true;
+}
+
+Value *size_as(Builder *b, Dim size, Elem elem)
+{
+    return arith_cast(b, arith_index(b, size), elem);
+}
+
+Value *with_size(Builder *b, int code, Value *x, Dim size)
+{
+    return arith_binary(b, code, x, size_as(b, size, value_elem(x)));
 }

@@ -28,6 +28,9 @@ Value *load_widened(Builder *b, Value *x, Index at);
 Value *load_single(Builder *b, Value *x, Elem elem);
 /* The element at an index that may lie outside `x`, where it is `outside`. */
 Value *load_padded(Builder *b, Value *x, Index at, Value *outside);
+Value *size_as(Builder *b, Dim size, Elem elem);
+/* `x` combined with a size by an operation such as ARITH_ADD. */
+Value *with_size(Builder *b, int code, Value *x, Dim size);
 /* `x` times a number, or `x` itself if that is 1. */
 Value *scale_by(Builder *b, Value *x, double factor);
 

@@ -1,5 +1,6 @@
 /* Deformable convolution. The taps are sampled into channels of their own, and a convolution with a
  * window of 1 does the rest, so the products run as an anchor. */
+#include "dialects/graph/definitions/sampling.h"
 #include "dialects/graph/definitions/steps.h"
 #include "dialects/graph/definitions/windows.h"
 

@@ -201,8 +201,8 @@ static Value *transform_in_blocks(Builder *b, const Plan *plan, Value *chirps)
     Index at = work.index;
     Index from = SHAPE(dim_add(dim_mulc(at.at[BLOCK], BLOCK_SIGNALS), at.at[LANE]), at.at[PLACE],
                        at.at[PART]);
-    Op *inside = choice_begin(b, SHAPE(dim_sub(dim_addc(plan->count, -1), from.at[0]),
-                                       dim_sub(dim_addc(plan->length, -1), from.at[1])));
+    Op *inside = choice_begin(
+        b, SHAPE(dim_below(from.at[0], plan->count), dim_below(from.at[1], plan->length)));
     Complex x = load_complex(b, plan->signals, from, 1, NULL);
     x = chirps ? times(b, x, table_entry(b, chirps, at.at[PLACE])) : x;
     choice_else(b, inside, part_of(b, x, at.at[PART]));

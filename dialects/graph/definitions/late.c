@@ -1,7 +1,7 @@
 /* Turns the entries of operands into symbols, where the compiler cannot know them. */
 #include "dialects/graph/definitions/late.h"
 
-#include "dialects/graph/definitions/sampling.h"
+#include "dialects/graph/definitions/build.h"
 #include "dialects/graph/symbolic.h"
 
 enum { LARGEST_OFFSET = 1 << 30 };

@@ -234,7 +234,7 @@ Value *expand_col2im(Builder *b, const Col2ImOp *op)
         Dim start = dim_sub(position, dim_mulc(taps.index.at[d], o.dilations[d]));
         shape_append(&window, dim_divc(start, o.strides[d]));
         choices[d] = choice_begin(b, SHAPE(start, dim_mulc(dim_modc(start, o.strides[d]), -1),
-                                           dim_sub(dim_addc(windows.at[d], -1), window.at[d])));
+                                           dim_below(window.at[d], windows.at[d])));
     }
     Dim row = dim_add(dim_mul(y.index.at[1], block), index_linearize(b->ctx, taps.index, o.taps));
     Index from = SHAPE(y.index.at[0], row, index_linearize(b->ctx, window, windows));

@@ -100,7 +100,7 @@ static Value *updated_element(Builder *b, const TensorScatterOp *op, Index at, D
     Index from = at;
     Dim offset = dim_sub(at.at[op->axis], start);
     from.at[op->axis] = wraps ? dim_mod(offset, value_shape(op->cache).at[op->axis]) : offset;
-    Dim room = dim_sub(dim_addc(value_shape(op->update).at[op->axis], -1), from.at[op->axis]);
+    Dim room = dim_below(from.at[op->axis], value_shape(op->update).at[op->axis]);
     Op *choice = choice_begin(b, SHAPE(from.at[op->axis], room));
     choice_else(b, choice, tile_load(b, op->update, from));
     return choice_end(b, choice, tile_load(b, op->cache, at));

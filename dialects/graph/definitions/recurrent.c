@@ -3,7 +3,7 @@
 #include "dialects/graph/definitions/recurrent.h"
 
 #include "dialects/graph/control.h"
-#include "dialects/graph/definitions/sampling.h"
+#include "dialects/graph/definitions/build.h"
 
 static Value *operand(const Layer *layer, int number)
 {

@@ -1,6 +1,6 @@
 /* The activations that a recurrent layer names. Most are operators, and have those bodies. */
+#include "dialects/graph/definitions/build.h"
 #include "dialects/graph/definitions/recurrent.h"
-#include "dialects/graph/definitions/sampling.h"
 #include "ir/rules/expand.h"
 
 #include <strings.h>

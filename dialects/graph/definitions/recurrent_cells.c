@@ -1,6 +1,6 @@
 /* One step of RNN, GRU and LSTM. A gate is an activation of the input's share and the state's. */
+#include "dialects/graph/definitions/build.h"
 #include "dialects/graph/definitions/recurrent.h"
-#include "dialects/graph/definitions/sampling.h"
 
 /* The element for unit `at` in part `number` of a tensor whose last axis has parts end to end. */
 static Value *load_part(Builder *b, const Layer *layer, Value *x, int number, Index at)

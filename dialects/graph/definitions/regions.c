@@ -1,6 +1,7 @@
 /* Pooling over regions of images. How much a region takes in is tensor data, so each element of the
  * result is a task with loops of its own. Channels come last among the tasks, where a vector's
  * lanes share the arithmetic on coordinates. */
+#include "dialects/graph/definitions/sampling.h"
 #include "dialects/graph/definitions/steps.h"
 #include "dialects/graph/definitions/windows.h"
 

@@ -1,5 +1,5 @@
 /* Operators that keep every element and change only how it is indexed. */
-#include "dialects/graph/definitions/sampling.h"
+#include "dialects/graph/definitions/build.h"
 
 #include <inttypes.h>
 

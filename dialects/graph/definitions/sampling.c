@@ -21,21 +21,6 @@ bool require_pixels(Builder *b, const Op *op, Shape result)
     return true;
 }
 
-Value *with_number(Builder *b, int code, Value *x, double number)
-{
-    return arith_binary(b, code, x, arith_float(b, x->type, number));
-}
-
-Value *size_as(Builder *b, Dim size, Elem elem)
-{
-    return arith_cast(b, arith_index(b, size), elem);
-}
-
-Value *with_size(Builder *b, int code, Value *x, Dim size)
-{
-    return arith_binary(b, code, x, size_as(b, size, value_elem(x)));
-}
-
 Value *is_between(Builder *b, Value *x, double low, Dim high)
 {
     Value *above = arith_binary(b, ARITH_LE, arith_float(b, x->type, low), x);

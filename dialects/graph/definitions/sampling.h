@@ -18,10 +18,6 @@ Elem interpolation_elem(Elem elem);
 /* An interpolated number as an element again. Integers are rounded, and saturate. */
 Value *round_to_elem(Builder *b, Value *x, Elem elem);
 
-/* `x` combined with a number, or with a size, by an operation such as ARITH_ADD. */
-Value *with_number(Builder *b, int code, Value *x, double number);
-Value *with_size(Builder *b, int code, Value *x, Dim size);
-Value *size_as(Builder *b, Dim size, Elem elem);
 /* Whether `low <= x <= high`. */
 Value *is_between(Builder *b, Value *x, double low, Dim high);
 /* Binds the index in [0, extent) that is closest to the whole number `position`. */

@@ -1,5 +1,5 @@
 /* Operators that cut tensors apart, join them, or give them a border. */
-#include "dialects/graph/definitions/sampling.h"
+#include "dialects/graph/definitions/build.h"
 
 #include <inttypes.h>
 

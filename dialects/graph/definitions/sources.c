@@ -1,5 +1,5 @@
 /* Operators that take no tensor to work on: their elements come from sizes and single numbers. */
-#include "dialects/graph/definitions/sampling.h"
+#include "dialects/graph/definitions/build.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef GOPT_DIALECTS_GRAPH_DEFINITIONS_STEPS_H
 #define GOPT_DIALECTS_GRAPH_DEFINITIONS_STEPS_H
 
-#include "dialects/graph/definitions/sampling.h"
+#include "dialects/graph/definitions/build.h"
 #include "dialects/tile/update.h"
 
 /* `at`, with `d` in the place of one axis. */

@@ -99,7 +99,7 @@ Value *expand_rotary_embedding(Builder *b, const RotaryEmbeddingOp *op)
     if (!sines)
         return NULL;
     Space y = generate_begin(b, shape);
-    Op *choice = choice_begin(b, SHAPE(dim_sub(dim_addc(width, -1), y.index.at[WIDTH])));
+    Op *choice = choice_begin(b, SHAPE(dim_below(y.index.at[WIDTH], width)));
     choice_else(b, choice, rotated(b, op, x, cosines, sines, pairs, y.index));
     Value *element = choice_end(b, choice, load_widened(b, x, y.index));
     return pack_like(b, generate_end(b, y, element), op->x);
@@ -185,8 +185,7 @@ static Value *combined_mask(Builder *b, const OnnxAttentionOp *op, Shape scores,
         Index from = broadcast_index(shape_slice(mask, 0, mask.rank - 1),
                                      shape_slice(shape, 0, WIDTH), shape_slice(y.index, 0, WIDTH));
         shape_append(&from, y.index.at[WIDTH]);
-        Op *choice = choice_begin(
-            b, SHAPE(dim_sub(dim_addc(mask.at[mask.rank - 1], -1), y.index.at[WIDTH])));
+        Op *choice = choice_begin(b, SHAPE(dim_below(y.index.at[WIDTH], mask.at[mask.rank - 1])));
         Value *given = tile_load(b, op->mask, from);
         choice_else(b, choice,
                     value_elem(given) == ELEM_BOOL ? arith_select(b, given, bias, hidden)

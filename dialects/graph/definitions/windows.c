@@ -214,7 +214,7 @@ static Value *locate_peaks(Builder *b, const MaxPoolOp *op, const Window *w, Val
     Index from = tap_index(w, y.index, taps.index);
     for (int d = FIRST_SPATIAL; d < shape.rank; d++) {
         shape_append(&margins, from.at[d]);
-        shape_append(&margins, dim_sub(dim_addc(shape.at[d], -1), from.at[d]));
+        shape_append(&margins, dim_below(from.at[d], shape.at[d]));
     }
     Op *inside = choice_begin(b, margins);
     Dim here = index_linearize(b->ctx, from, shape);

@@ -157,9 +157,7 @@ static bool lower_scan(PassContext *pass, Op *op)
     Values xs = op_operands(op, first, pass->scratch);
     Values results = first ? build_batches(&scan, &b, xs, op_operand(op, 0))
                            : values_of(build_scan(&scan, &b, xs, scanned_size(&scan, &b, xs)));
-    for (int i = 0; i < op->result_count; i++)
-        value_replace(&op->results[i], results.at[i]);
-    op_erase(op);
+    op_replace_all(op, results);
     return true;
 }
 

@@ -101,12 +101,6 @@ static Map later_sizes(Arena *scratch, const Op *func, const Op *op)
     return later;
 }
 
-static void replace_op(Op *op, Value *value)
-{
-    value_replace(op_result(op), value);
-    op_erase(op);
-}
-
 static void replace_empty(PassContext *pass, const Op *func, Op *empty, const Type *item)
 {
     Builder b = pass_builder(pass, empty);
@@ -117,7 +111,7 @@ static void replace_empty(PassContext *pass, const Op *func, Op *empty, const Ty
             shape.at[d] = shape.at[0];
     const Attr *zero =
         attr_splat(b.ctx, type_tensor(b.ctx, item->elem, SHAPE(dim_const(b.ctx, 1))), (Scalar){0});
-    replace_op(empty, untyped(&b, GRAPH_CONSTANTOFSHAPE, VALUES(shape_operand(&b, shape)),
+    op_replace(empty, untyped(&b, GRAPH_CONSTANTOFSHAPE, VALUES(shape_operand(&b, shape)),
                               ATTRS({"value", zero})));
 }
 
@@ -143,7 +137,7 @@ static void simplify_join(PassContext *pass, Op *op)
         if (!have_equal_rows(op_operand(op, i), op_result(op)))
             return;
     Builder b = pass_builder(pass, op);
-    replace_op(op, op->operand_count == 1 ? op_operand(op, 0)
+    op_replace(op, op->operand_count == 1 ? op_operand(op, 0)
                                           : build_value(&b, GRAPH_CONCAT, op_result(op)->type,
                                                         op_operands(op, 0, pass->scratch),
                                                         ATTRS({"axis", attr_int(b.ctx, 0)})));

@@ -136,22 +136,6 @@ static ValueList find_pieces(Arena *scratch, const Op *loop, int slot, int axis)
     return x == &body->args[ROUND_CARRIED + slot] && value_has_one_use(x) ? pieces : (ValueList){0};
 }
 
-/* In `first` and all that follows it. */
-static void substitute_sizes(Op *first, const Map *mapping)
-{
-    for (Op *outer = first; outer; outer = outer->next) {
-        for (Op *op = outer; op; op = op_walk(op, outer)) {
-            op->attrs = attr_substitute(op->ctx, op->attrs, mapping);
-            for (int i = 0; i < op->result_count; i++)
-                op->results[i].type = type_substitute(op->ctx, op->results[i].type, mapping);
-            for (int r = 0; r < op->region_count; r++)
-                for (Value *arg = op->regions[r].args;
-                     arg < op->regions[r].args + op->regions[r].arg_count; arg++)
-                    arg->type = type_substitute(op->ctx, arg->type, mapping);
-        }
-    }
-}
-
 /* Leaves the carried value unused. Returns the new loop, or NULL after a diagnostic. */
 static Op *stack_pieces(PassContext *pass, Op *loop, int slot, int axis, ValueList pieces)
 {
@@ -182,7 +166,8 @@ static Op *stack_pieces(PassContext *pass, Op *loop, int slot, int axis, ValueLi
         return NULL;
     Map mapping = {.arena = pass->scratch};
     map_put(&mapping, value_shape(&loop->results[slot]).at[axis], value_shape(whole).at[axis]);
-    substitute_sizes(rest, &mapping);
+    for (Op *op = rest; op; op = op->next)
+        op_substitute(op, &mapping);
     value_replace(&loop->results[slot], whole);
     return loop;
 }

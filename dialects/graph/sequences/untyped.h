@@ -5,8 +5,6 @@
 #include "dialects/graph/control.h"
 #include "dialects/graph/graph.h"
 
-typedef VEC(Value *) ValueList;
-
 static inline Values values_of(ValueList list)
 {
     return (Values){list.count, list.at};

@@ -34,7 +34,7 @@ static Value *product_plus(Builder *b, Value *x, Value *y, double constant)
 
 static Value *clamp(Builder *b, Value *x, double low, double high)
 {
-    return with_float(b, ARITH_MIN, with_float(b, ARITH_MAX, x, low), high);
+    return with_number(b, ARITH_MIN, with_number(b, ARITH_MAX, x, low), high);
 }
 
 static Value *horner(Builder *b, const Polynomial *polynomial, Value *x)
@@ -57,7 +57,7 @@ static Rounded round_product(Builder *b, Value *x, double factor, int offset)
     FloatLayout layout = float_layout(value_elem(x));
     double magic = ldexp(1.5, layout.fraction_bits) + offset;
     Value *sum = scale_add(b, x, factor, arith_float(b, x->type, magic));
-    Value *n = with_float(b, ARITH_SUB, sum, magic);
+    Value *n = with_number(b, ARITH_SUB, sum, magic);
     return (Rounded){n, arith_bitcast(b, sum, layout.bits)};
 }
 
@@ -96,8 +96,8 @@ Value *math_exp_on_gpu(Builder *b, Value *x)
 {
     int bias = float_layout(ELEM_F32).bias;
     x = clamp(b, x, -bias, bias);
-    Value *t = with_float(b, ARITH_MUL, x, M_LOG2E);
-    Value *correction = with_float(b, ARITH_ADD, scale_add(b, t, -M_LN2, x), 1);
+    Value *t = with_number(b, ARITH_MUL, x, M_LOG2E);
+    Value *correction = with_number(b, ARITH_ADD, scale_add(b, t, -M_LN2, x), 1);
     return arith_binary(b, ARITH_MUL, gpu_exp2(b, t), correction);
 }
 
@@ -115,7 +115,7 @@ Value *math_tanh(Builder *b, Value *x)
     /* Negating a difference keeps the sign of a zero, and costs nothing in an fma. */
     Value *shortfall = arith_binary(b, ARITH_SUB, arith_float(b, x->type, 1), power);
     Value *m = arith_fma(b, scaled, ratio, arith_unary(b, ARITH_NEG, shortfall));
-    return arith_binary(b, ARITH_DIV, m, with_float(b, ARITH_ADD, m, 2));
+    return arith_binary(b, ARITH_DIV, m, with_number(b, ARITH_ADD, m, 2));
 }
 
 /* erf(x) = x * w / (1 + |x| * w), where 1 + |x| * w = 1 / erfc(|x|). This form damps the errors in
@@ -138,8 +138,8 @@ static Value *split_exponent(Builder *b, Value *x, Value **n)
 {
     Elem elem = value_elem(x);
     FloatLayout layout = float_layout(elem);
-    Value *denormal = with_float(b, ARITH_LT, x, ldexp(1, 1 - layout.bias));
-    Value *raised = with_float(b, ARITH_MUL, x, ldexp(1, layout.fraction_bits));
+    Value *denormal = with_number(b, ARITH_LT, x, ldexp(1, 1 - layout.bias));
+    Value *raised = with_number(b, ARITH_MUL, x, ldexp(1, layout.fraction_bits));
     Value *bits = arith_bitcast(b, arith_select(b, denormal, raised, x), layout.bits);
 
     int64_t root_half = 0;
@@ -147,7 +147,7 @@ static Value *split_exponent(Builder *b, Value *x, Value **n)
     Value *above = with_int(b, ARITH_SUB, bits, root_half);
     Value *exponent = with_int(b, ARITH_SHR, above, layout.fraction_bits);
     Value *whole = arith_cast(b, arith_cast(b, exponent, ELEM_I32), elem);
-    *n = arith_select(b, denormal, with_float(b, ARITH_SUB, whole, layout.fraction_bits), whole);
+    *n = arith_select(b, denormal, with_number(b, ARITH_SUB, whole, layout.fraction_bits), whole);
     Value *field = with_int(b, ARITH_SHL, exponent, layout.fraction_bits);
     return arith_bitcast(b, arith_binary(b, ARITH_SUB, bits, field), elem);
 }
@@ -157,8 +157,8 @@ static Value *split_exponent(Builder *b, Value *x, Value **n)
 Value *math_log(Builder *b, Value *x)
 {
     Value *n;
-    Value *f = with_float(b, ARITH_SUB, split_exponent(b, x, &n), 1);
-    Value *s = arith_binary(b, ARITH_DIV, f, with_float(b, ARITH_ADD, f, 2));
+    Value *f = with_number(b, ARITH_SUB, split_exponent(b, x, &n), 1);
+    Value *s = arith_binary(b, ARITH_DIV, f, with_number(b, ARITH_ADD, f, 2));
     Value *square = arith_binary(b, ARITH_MUL, s, s);
     Value *series = horner(b, &fits_for(x)->log, square);
     Value *tail = arith_fma(b, square, series, arith_unary(b, ARITH_NEG, f));
@@ -166,9 +166,9 @@ Value *math_log(Builder *b, Value *x)
     for (int i = COUNT_OF(log_2) - 1; i >= 0; i--)
         y = scale_add(b, n, log_2[i], y);
 
-    y = arith_select(b, with_float(b, ARITH_LT, x, INFINITY), y, x);
-    y = replace_where(b, with_float(b, ARITH_EQ, x, 0), -INFINITY, y);
-    return replace_where(b, with_float(b, ARITH_LT, x, 0), NAN, y);
+    y = arith_select(b, with_number(b, ARITH_LT, x, INFINITY), y, x);
+    y = replace_where(b, with_number(b, ARITH_EQ, x, 0), -INFINITY, y);
+    return replace_where(b, with_number(b, ARITH_LT, x, 0), NAN, y);
 }
 
 static Value *has_bit(Builder *b, Value *x, int64_t bit)
@@ -213,10 +213,10 @@ Value *math_atan(Builder *b, Value *x)
         series.at[i] = (i % 2 ? -1.0 : 1.0) / (2 * i + 1);
 
     Value *size = arith_unary(b, ARITH_ABS, x);
-    Value *near = with_float(b, ARITH_LE, size, M_SQRT2 - 1);
+    Value *near = with_number(b, ARITH_LE, size, M_SQRT2 - 1);
     Value *far = arith_binary(b, ARITH_LT, arith_float(b, x->type, M_SQRT2 + 1), size);
-    Value *above = replace_where(b, far, -1, with_float(b, ARITH_SUB, size, 1));
-    Value *below = arith_select(b, far, size, with_float(b, ARITH_ADD, size, 1));
+    Value *above = replace_where(b, far, -1, with_number(b, ARITH_SUB, size, 1));
+    Value *below = arith_select(b, far, size, with_number(b, ARITH_ADD, size, 1));
     Value *r = arith_select(b, near, x, arith_binary(b, ARITH_DIV, above, below));
     Value *ratio = horner(b, &series, arith_binary(b, ARITH_MUL, r, r));
     Value *rest = arith_binary(b, ARITH_MUL, r, ratio);
@@ -224,6 +224,6 @@ Value *math_atan(Builder *b, Value *x)
     Value *base = replace_where(b, far, M_PI_2, arith_float(b, x->type, M_PI_4));
     Value *angle = arith_binary(b, ARITH_ADD, base, rest);
     Value *negated = arith_unary(b, ARITH_NEG, angle);
-    angle = arith_select(b, with_float(b, ARITH_LT, x, 0), negated, angle);
+    angle = arith_select(b, with_number(b, ARITH_LT, x, 0), negated, angle);
     return arith_select(b, near, rest, angle);
 }

@@ -36,7 +36,7 @@ Value *widen_finite(Builder *b, Value *size, FloatLayout from)
     Value *normal = with_int(b, ARITH_ADD, moved, float_power_bits(to, -from.bias));
     /* A denormal counts steps of the least one. */
     double step = ldexp(1, 1 - from.bias - from.fraction_bits);
-    Value *denormal = with_float(b, ARITH_MUL, arith_cast(b, size, ELEM_F32), step);
+    Value *denormal = with_number(b, ARITH_MUL, arith_cast(b, size, ELEM_F32), step);
     denormal = arith_bitcast(b, denormal, to.bits);
     Value *is_denormal = with_int(b, ARITH_LT, size, float_power_bits(from, 1 - from.bias));
     return arith_select(b, is_denormal, denormal, normal);
@@ -72,7 +72,7 @@ static Value *narrow_denormal(Builder *b, Value *size, FloatLayout to)
 {
     FloatLayout from = float_layout(value_elem(size));
     int exponent = 1 - to.bias - to.fraction_bits + from.fraction_bits;
-    Value *sum = arith_bitcast(b, with_float(b, ARITH_ADD, size, ldexp(1, exponent)), from.bits);
+    Value *sum = arith_bitcast(b, with_number(b, ARITH_ADD, size, ldexp(1, exponent)), from.bits);
     return with_int(b, ARITH_SUB, sum, float_power_bits(from, exponent));
 }
 
@@ -86,7 +86,7 @@ Value *narrow_size(Builder *b, Value *size, FloatLayout to, int64_t most)
     y = with_int(b, ARITH_SUB, y, float_power_bits(from, -to.bias));
     y = shift_rounding(b, y, from.fraction_bits - to.fraction_bits);
     y = with_int(b, ARITH_MIN, y, most);
-    Value *is_denormal = with_float(b, ARITH_LT, size, ldexp(1, 1 - to.bias));
+    Value *is_denormal = with_number(b, ARITH_LT, size, ldexp(1, 1 - to.bias));
     return arith_select(b, is_denormal, narrow_denormal(b, size, to), y);
 }
 

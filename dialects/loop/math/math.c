@@ -34,8 +34,7 @@ static void sweep(PassContext *pass, Region *region, Expansion *expand)
         Builder b = pass_builder(pass, op);
         Value *replacement = expand(&b, op);
         if (replacement) {
-            value_replace(op_result(op), replacement);
-            op_erase(op);
+            op_replace(op, replacement);
         }
     }
 }

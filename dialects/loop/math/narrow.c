@@ -59,8 +59,8 @@ static Value *widen(Builder *b, Value *x)
 static Value *narrow_integer(Builder *b, Value *x, Elem elem)
 {
     if (elem_is_float(value_elem(x))) {
-        x = with_float(b, ARITH_MAX, x, (double)scalar_lowest(elem).i);
-        x = with_float(b, ARITH_MIN, x, (double)scalar_highest(elem).i);
+        x = with_number(b, ARITH_MAX, x, (double)scalar_lowest(elem).i);
+        x = with_number(b, ARITH_MIN, x, (double)scalar_highest(elem).i);
     }
     return with_int(b, ARITH_AND, arith_cast(b, x, ELEM_I32), (1 << elem_bits(elem)) - 1);
 }

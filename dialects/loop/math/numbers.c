@@ -16,11 +16,6 @@ int64_t float_power_bits(FloatLayout layout, int exponent)
     return (int64_t)(exponent + layout.bias) << layout.fraction_bits;
 }
 
-Value *with_float(Builder *b, int code, Value *x, double constant)
-{
-    return arith_binary(b, code, x, arith_float(b, x->type, constant));
-}
-
 Value *with_int(Builder *b, int code, Value *x, int64_t constant)
 {
     return arith_binary(b, code, x, arith_int(b, x->type, constant));

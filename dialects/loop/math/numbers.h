@@ -13,8 +13,7 @@ FloatLayout float_layout(Elem elem);
 /* The bits of 2 to the power `exponent`. One more than the bias gives those of infinity. */
 int64_t float_power_bits(FloatLayout layout, int exponent);
 
-/* `x` and a constant of its type, in that order. */
-Value *with_float(Builder *b, int code, Value *x, double constant);
+/* Like with_number, but exact in 64 bits. */
 Value *with_int(Builder *b, int code, Value *x, int64_t constant);
 /* `constant` where the condition holds, and `x` elsewhere. */
 Value *replace_where(Builder *b, Value *condition, double constant, Value *x);

@@ -22,7 +22,7 @@ static Value *product(Builder *b, Value *x, uint64_t factors)
 static Value *square_root(Builder *b, Value *x)
 {
     Value *root = arith_unary(b, ARITH_ABS, arith_unary(b, ARITH_SQRT, x));
-    return replace_where(b, with_float(b, ARITH_EQ, x, -INFINITY), INFINITY, root);
+    return replace_where(b, with_number(b, ARITH_EQ, x, -INFINITY), INFINITY, root);
 }
 
 /* NULL if the exponent has no short form. */
@@ -67,8 +67,8 @@ static Value *magnitude(Builder *b, Value *size, Value *y)
     Value *logarithm = math_log(b, arith_cast(b, size, ELEM_F64));
     Value *exponent = arith_binary(b, ARITH_MUL, logarithm, arith_cast(b, y, ELEM_F64));
     Value *power = arith_cast(b, math_exp(b, exponent), value_elem(size));
-    power = replace_where(b, with_float(b, ARITH_EQ, size, 1), 1, power);
-    return replace_where(b, with_float(b, ARITH_EQ, y, 0), 1, power);
+    power = replace_where(b, with_number(b, ARITH_EQ, size, 1), 1, power);
+    return replace_where(b, with_number(b, ARITH_EQ, y, 0), 1, power);
 }
 
 /* f64 has no spare digits to round away, and 3^6 must not be cast to 728. */
@@ -78,9 +78,9 @@ static Value *make_exact(Builder *b, Value *power, Value *size, Value *y)
     counts = arith_binary(b, ARITH_AND, counts, is_whole(b, y));
     Value *whole = arith_binary(b, ARITH_AND, counts, is_whole(b, size));
     power = arith_select(b, whole, arith_unary(b, ARITH_ROUND, power), power);
-    power = arith_select(b, with_float(b, ARITH_EQ, y, 1), size, power);
+    power = arith_select(b, with_number(b, ARITH_EQ, y, 1), size, power);
     Value *root = arith_unary(b, ARITH_SQRT, size);
-    return arith_select(b, with_float(b, ARITH_EQ, y, 0.5), root, power);
+    return arith_select(b, with_number(b, ARITH_EQ, y, 0.5), root, power);
 }
 
 static Value *float_power(Builder *b, Value *x, Value *y)
@@ -91,14 +91,14 @@ static Value *float_power(Builder *b, Value *x, Value *y)
         power = make_exact(b, power, size, y);
 
     Value *whole = is_whole(b, y);
-    Value *uneven = arith_unary(b, ARITH_NOT, is_whole(b, with_float(b, ARITH_MUL, y, 0.5)));
+    Value *uneven = arith_unary(b, ARITH_NOT, is_whole(b, with_number(b, ARITH_MUL, y, 0.5)));
     Value *odd = arith_binary(b, ARITH_AND, whole, uneven);
     Value *bits = arith_bitcast(b, x, float_layout(value_elem(x)).bits);
     Value *flips = arith_binary(b, ARITH_AND, odd, with_int(b, ARITH_LT, bits, 0));
     power = arith_select(b, flips, arith_unary(b, ARITH_NEG, power), power);
 
-    Value *negative = with_float(b, ARITH_LT, x, 0);
-    negative = arith_binary(b, ARITH_AND, negative, with_float(b, ARITH_NE, x, -INFINITY));
+    Value *negative = with_number(b, ARITH_LT, x, 0);
+    negative = arith_binary(b, ARITH_AND, negative, with_number(b, ARITH_NE, x, -INFINITY));
     Value *complex = arith_binary(b, ARITH_AND, negative, arith_unary(b, ARITH_NOT, whole));
     return replace_where(b, complex, NAN, power);
 }

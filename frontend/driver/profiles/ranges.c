@@ -121,24 +121,17 @@ const char *ranges_string(SizeRanges ranges, Arena *arena)
 typedef struct Binder {
     SizeRanges ranges;
     Corner corner;
-    Map values;
 } Binder;
 
-static void bind(void *user, Dim symbol)
+static Dim corner_value(const void *user, Dim symbol)
 {
-    Binder *binder = user;
+    const Binder *binder = user;
     const SizeRange *range =
         symbol->kind == DIM_SIZE ? range_of(binder->ranges, symbol->name) : NULL;
-    if (range)
-        map_put(&binder->values, symbol, dim_const(symbol->ctx, range->at[binder->corner]));
+    return range ? dim_const(symbol->ctx, range->at[binder->corner]) : NULL;
 }
 
 Dim dim_at_corner(Dim d, SizeRanges ranges, Corner corner)
 {
-    Arena scratch = {0};
-    Binder binder = {ranges, corner, .values = {.arena = &scratch}};
-    dim_visit_symbols(d, bind, &binder);
-    Dim value = dim_substitute(d, &binder.values);
-    arena_release(&scratch);
-    return value;
+    return dim_evaluate(d, corner_value, &(Binder){ranges, corner});
 }

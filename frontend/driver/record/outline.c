@@ -177,24 +177,15 @@ static void outline_kernels(Outliner *o, bool has_gpu)
 
 /* Launches and memory */
 
-typedef struct Probe {
-    Map bindings;
-    int64_t size;
-} Probe;
-
-static void bind_size(void *user, Dim symbol)
+static Dim probed_size(const void *size, Dim symbol)
 {
-    Probe *probe = user;
-    int64_t size = probe->size < symbol->high ? probe->size : symbol->high;
-    map_put(&probe->bindings, symbol,
-            dim_const(symbol->ctx, size > symbol->low ? size : symbol->low));
+    int64_t wanted = *(const int64_t *)size;
+    return dim_const(symbol->ctx, wanted < symbol->high ? wanted : symbol->high);
 }
 
-static int64_t bytes_at(Arena *arena, Dim bytes, int64_t size)
+static int64_t bytes_at(Dim bytes, int64_t size)
 {
-    Probe probe = {{.arena = arena}, size};
-    dim_visit_symbols(bytes, bind_size, &probe);
-    bytes = dim_substitute(bytes, &probe.bindings);
+    bytes = dim_evaluate(bytes, probed_size, &size);
     return !dim_is_const(bytes) ? INT64_MAX : bytes->number < 0 ? 0 : bytes->number;
 }
 
@@ -219,7 +210,6 @@ static void outline_program(Outliner *o, const Module *module)
 
 void outliner_measure(Outliner *outliner, const Variants *variants)
 {
-    Arena *arena = outliner->atlas->arena;
     for (int v = 0; v < variants->list.count; v++) {
         const Variant *variant = &variants->list.at[v];
         MemoryUse use = memory_use(variant->module);
@@ -227,11 +217,9 @@ void outliner_measure(Outliner *outliner, const Variants *variants)
         use.tensors = dim_at_corner(use.tensors, variant->ranges, CORNER_GREATEST);
         for (int i = 0; i < OUTLINE_SIZES; i++) {
             int64_t size = probed_sizes[i];
-            OutlineMemory own = {size,
-                                 variants->weight_bytes ? variants->weight_bytes
-                                                        : bytes_at(arena, use.weights, size),
-                                 bytes_at(arena, use.arena, size),
-                                 bytes_at(arena, use.tensors, size)};
+            OutlineMemory own = {
+                size, variants->weight_bytes ? variants->weight_bytes : bytes_at(use.weights, size),
+                bytes_at(use.arena, size), bytes_at(use.tensors, size)};
             if (memory_total(own) >= memory_total(outliner->outline.memory[i]))
                 outliner->outline.memory[i] = own;
         }

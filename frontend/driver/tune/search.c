@@ -9,7 +9,7 @@
 #include "frontend/driver/tune/moves.h"
 #include "frontend/driver/verify/compare.h"
 #include "frontend/driver/verify/random_inputs.h"
-#include "ir/rules/rewrite.h"
+#include "ir/muffle.h"
 
 #include <math.h>
 

@@ -6,9 +6,10 @@
 
 #include "dialects/graph/graph.h"
 #include "frontend/driver/disabling.h"
+#include "ir/muffle.h"
 #include "ir/pass_manager.h"
-#include "ir/rules/rewrite.h"
 #include "lowering/schedule.h"
+#include "ir/rules/book.h"
 
 typedef enum Series { REWRITES, SCHEDULES, EDITS, SERIES_COUNT } Series;
 

@@ -7,8 +7,8 @@
 #include "frontend/driver/profiles/ranges.h"
 #include "frontend/driver/simplified.h"
 #include "frontend/driver/verify/random_inputs.h"
+#include "ir/muffle.h"
 #include "ir/pass_manager.h"
-#include "ir/rules/rewrite.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -7,13 +7,12 @@
 #include "frontend/driver/verify/reduce.h"
 
 #include "dialects/graph/graph.h"
-#include "ir/rules/rewrite.h"
+#include "ir/muffle.h"
 #include "ir/verifier.h"
 
 enum { MOST_GROWTHS = 3, MOST_TRIALS = 60, FEW_OPERATIONS = 10 };
 
 typedef VEC(Op *) Part; /* in the function's order */
-typedef VEC(Value *) ValueList;
 
 typedef struct Reducer {
     Suspect suspect;

@@ -11,8 +11,8 @@
 #include "frontend/driver/specialize.h"
 #include "frontend/driver/verify/reduce.h"
 #include "frontend/driver/weights.h"
+#include "ir/muffle.h"
 #include "ir/pass_manager.h"
-#include "ir/rules/rewrite.h"
 #include "ir/text/printer.h"
 
 #include <ctype.h>
