@@ -23,3 +23,7 @@ elseif(NOT CMAKE_BUILD_TYPE)
     # Assertions stay on: a wrong result is worse than a stop.
     add_compile_options(-O2 -g1)
 endif()
+
+if(GOPT_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
