@@ -3,6 +3,7 @@
 #include "runtime/engine.h"
 
 #include "runtime/format/element.h"
+#include "runtime/options.h"
 #include "runtime/signature.h"
 #include "runtime/status.h"
 
@@ -89,22 +90,6 @@ static GoptStatus load(GoptEngine *engine, const char *path, const GoptOpenOptio
     return status == GOPT_OK ? loaded_code_open(&engine->code, &engine->file) : status;
 }
 
-/* An older caller's structure is shorter. A newer one's may ask for a check that this runtime does
- * not know, which must not go unnoticed. */
-static GoptStatus read_options(const GoptOpenOptions *given, GoptOpenOptions *options)
-{
-    if (given->size < offsetof(GoptOpenOptions, trusted_key) || given->size % sizeof(void *) != 0)
-        return STATUS_FAIL(GOPT_ERROR_ARGUMENT,
-                           "GoptOpenOptions.size is %zu; set it to sizeof(GoptOpenOptions)",
-                           given->size);
-    for (size_t i = sizeof *options; i < given->size; i++)
-        if (((const char *)given)[i] != 0)
-            return STATUS_FAIL(GOPT_ERROR_UNSUPPORTED,
-                               "GoptOpenOptions has a field that this runtime does not know");
-    memcpy(options, given, given->size < sizeof *options ? given->size : sizeof *options);
-    return GOPT_OK;
-}
-
 GoptStatus gopt_engine_open(const char *path, const GoptOpenOptions *options_or_null,
                             GoptEngine **engine)
 {
@@ -113,7 +98,10 @@ GoptStatus gopt_engine_open(const char *path, const GoptOpenOptions *options_or_
     if (!path || !engine)
         return STATUS_NULL_ARGUMENT();
     GoptOpenOptions options = {0};
-    GoptStatus status = options_or_null ? read_options(options_or_null, &options) : GOPT_OK;
+    GoptStatus status = options_or_null
+                            ? READ_OPTIONS(GoptOpenOptions, options_or_null,
+                                           offsetof(GoptOpenOptions, trusted_key), &options)
+                            : GOPT_OK;
     if (status != GOPT_OK)
         return status;
     GoptEngine *opened = calloc(1, sizeof *opened);

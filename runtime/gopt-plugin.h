@@ -88,7 +88,8 @@ typedef struct GoptKernelCall {
     void **context;
 
     /* For `run`: calls `tasks` on the session's threads, on ranges that cover [0, count) once, and
-     * mostly have at least `grain`. Pass it `pool`. */
+     * mostly have at least `grain`. Pass it `pool`. A call from within a task stays on that thread.
+     */
     void (*parallel)(void *pool, GoptTasks *tasks, const void *arguments, int64_t count,
                      int64_t grain);
     void *pool;

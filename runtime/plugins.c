@@ -6,6 +6,7 @@
 #include "runtime/cuda/request.h"
 #include "runtime/status.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -90,11 +91,22 @@ void plugins_close(Plugins *plugins)
     free(plugins->operators);
 }
 
+/* A pool takes one launch at a time, so a task that asks for more does them itself. */
+typedef struct LentPool {
+    ThreadPool *pool;
+    atomic_bool is_busy;
+} LentPool;
+
 static void run_in_parallel(void *pool, GoptTasks *tasks, const void *arguments, int64_t count,
                             int64_t grain)
 {
-    if (count > 0)
-        thread_pool_launch(pool, tasks, arguments, count, grain > 1 ? grain : 1);
+    LentPool *lent = pool;
+    if (!atomic_exchange(&lent->is_busy, true)) {
+        thread_pool_launch(lent->pool, tasks, arguments, count, grain);
+        atomic_store(&lent->is_busy, false);
+    } else if (count > 0) {
+        tasks(arguments, 0, count);
+    }
 }
 
 static GoptStatus invoke(GoptSession *session, const EngineOperator *called, GoptKernelCall *call,
@@ -123,7 +135,7 @@ void *plugins_call(void *context, int64_t number, const void *parameters, const 
                            .workspace = outputs[output_count].data,
                            .context = &session->plugin_contexts[number],
                            .parallel = run_in_parallel,
-                           .pool = session->pool};
+                           .pool = &(LentPool){.pool = session->pool}};
     const Observation *observation = &session->observation;
     int64_t start = observation->observer ? now_ns() : 0;
     session->failure = invoke(session, called, &call, on_device);

@@ -6,6 +6,7 @@
 #include "runtime/cuda/request.h"
 #include "runtime/format/element.h"
 #include "runtime/image/decode.h"
+#include "runtime/options.h"
 #include "runtime/status.h"
 
 #include <errno.h>
@@ -82,11 +83,12 @@ GoptStatus gopt_session_create_with(GoptEngine *engine, const GoptSessionOptions
         *session = NULL;
     if (!engine || !options || !session)
         return STATUS_NULL_ARGUMENT();
-    if (options->size < sizeof(GoptSessionOptions))
-        return STATUS_FAIL(GOPT_ERROR_ARGUMENT,
-                           "GoptSessionOptions.size is %zu; set it to sizeof(GoptSessionOptions)",
-                           options->size);
-    int threads = options->threads;
+    GoptSessionOptions wanted = {0};
+    size_t least = offsetof(GoptSessionOptions, stream) + sizeof wanted.stream;
+    GoptStatus status = READ_OPTIONS(GoptSessionOptions, options, least, &wanted);
+    if (status != GOPT_OK)
+        return status;
+    int threads = wanted.threads;
     if (threads < 0 || threads > GOPT_MAX_THREADS)
         return STATUS_FAIL(GOPT_ERROR_ARGUMENT, "the number of threads is %d, outside [0, %d]",
                            threads, GOPT_MAX_THREADS);
@@ -98,9 +100,9 @@ GoptStatus gopt_session_create_with(GoptEngine *engine, const GoptSessionOptions
     created->tables = &engine->file.tables;
     created->threads = threads ? threads : usable_core_count();
 
-    GoptStatus status = initialize(created);
+    status = initialize(created);
     if (status == GOPT_OK && created->tables->gpu.target)
-        status = gpu_session_create(created, options->device, options->stream);
+        status = gpu_session_create(created, wanted.device, wanted.stream);
     if (status == GOPT_OK)
         status = states_create(created);
     if (status == GOPT_OK)

@@ -180,6 +180,8 @@ static bool bind(Module *module, Op *op, const PluginFile *files, int count)
                 build_constant(&b, attr_tensor_copy(ctx, bytes_type(dim_const(ctx, 0)), "")));
     BoundOperator bound = {*op->def, plugin_file_find(owner, name), name, owner->hash.text};
     bound.def.native = expand_custom;
+    if (!op->operand_count) /* a list of operands would need at least one */
+        bound.def.operand_count = 0;
     op->def = arena_copy(&ctx->arena, &bound, sizeof bound);
     return true;
 }

@@ -188,7 +188,14 @@ int main(int argc, char **argv)
     test_shared_engine(engine);
 
     expect(gopt_session_create(engine, -1, &session), GOPT_ERROR_ARGUMENT, "threads is -1");
-    ok(gopt_session_create(engine, 0, &session));
+    struct {
+        GoptSessionOptions known;
+        int64_t unknown;
+    } newer = {{.size = sizeof newer}, 1};
+    expect(gopt_session_create_with(engine, &newer.known, &session), GOPT_ERROR_UNSUPPORTED,
+           "does not know");
+    newer.unknown = 0;
+    ok(gopt_session_create_with(engine, &newer.known, &session));
     gopt_engine_close(engine); /* the session keeps it alive */
     Batch batch;
     test_bad_inputs(session, &batch);

@@ -84,3 +84,10 @@ check(
     [[(4,), (7,)]],
     "no CUDA launch for test::Join",
 )
+
+ONES = """(float[256] x) => (float[64, 256] y) {
+    ones = test.Ones()
+    y = Add(ones, x)
+}"""
+weights = {"table": np.ones((64, 256), "f4")}
+check(ONES, {"test.Ones()": "Identity(table)"}, weights, ["", GPU], [[(256,)]])

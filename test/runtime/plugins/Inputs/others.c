@@ -49,9 +49,46 @@ static const char *lazy_shape(GoptNode *node)
     return NULL;
 }
 
+/* Ones() has no input, and each of its tasks asks for more tasks. */
+enum { ROWS = 64, COLUMNS = 256 };
+
+typedef struct Row {
+    const GoptKernelCall *call;
+    float *at;
+} Row;
+
+static const char *ones_shape(GoptNode *node)
+{
+    node->outputs[0] =
+        (GoptShape){GOPT_FLOAT32, 2, {node->number(node, ROWS), node->number(node, COLUMNS)}};
+    return NULL;
+}
+
+static void count_columns(const void *row, int64_t begin, int64_t end)
+{
+    for (int64_t i = begin; i < end; i++)
+        ((const Row *)row)->at[i]++;
+}
+
+static void count_rows(const void *first, int64_t begin, int64_t end)
+{
+    const Row *row = first;
+    for (int64_t i = begin; i < end; i++)
+        row->call->parallel(row->call->pool, count_columns, &(Row){.at = row->at + i * COLUMNS},
+                            COLUMNS, 1);
+}
+
+static const char *ones_run(const GoptKernelCall *call)
+{
+    Row first = {call, memset(call->outputs[0].data, 0, sizeof(float[ROWS][COLUMNS]))};
+    call->parallel(call->pool, count_rows, &first, ROWS, 1);
+    return NULL;
+}
+
 static const GoptOperator operators[] = {
     {"test", "Join", join_shape, .run = join_run},
     {"test", "Lazy", lazy_shape, .run = join_run},
+    {"test", "Ones", ones_shape, .run = ones_run},
 };
 
-const GoptPlugin gopt_plugin = {VERSION, 2, operators};
+const GoptPlugin gopt_plugin = {VERSION, 3, operators};
