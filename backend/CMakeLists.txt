@@ -1,4 +1,3 @@
-include(${PROJECT_SOURCE_DIR}/cmake/LLVM.cmake)
 find_package(Threads REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c cpu/*.c emit/*.c gpu/*.c)

@@ -3,6 +3,7 @@
 
 #include "backend/tool.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -11,12 +12,23 @@ static const char *const linker_flags[] = {
     "-shared", "-z", "defs", "-z", "noexecstack", "-Bsymbolic", "--build-id=none", "--threads=1",
 };
 
-static const char *linker_program(void)
+static const char *beside_this_library(Arena *arena, const char *name)
+{
+    Dl_info library;
+    const char *slash = dladdr(linker_flags, &library) ? strrchr(library.dli_fname, '/') : NULL;
+    if (!slash)
+        return name;
+    return arena_printf(arena, "%.*s/%s", (int)(slash - library.dli_fname), library.dli_fname,
+                        name);
+}
+
+static const char *linker_program(Arena *arena)
 {
     const char *chosen = getenv("GOPT_LINKER");
     if (chosen && *chosen)
         return chosen;
-    return access(GOPT_LINKER, X_OK) == 0 ? GOPT_LINKER : "ld.lld";
+    const char *built = *GOPT_LINKER == '/' ? GOPT_LINKER : beside_this_library(arena, GOPT_LINKER);
+    return access(built, X_OK) == 0 ? built : "ld.lld";
 }
 
 static bool run_linker(ToolFolder *folder, const char *const *command)
@@ -36,7 +48,7 @@ static bool run_linker(ToolFolder *folder, const char *const *command)
 static bool link_in_folder(ToolFolder *folder, Unit *const *units, int count, Text *image)
 {
     VEC(const char *) command = {0};
-    VEC_PUSH(&folder->arena, &command, linker_program());
+    VEC_PUSH(&folder->arena, &command, linker_program(&folder->arena));
     for (int i = 0; i < COUNT_OF(linker_flags); i++)
         VEC_PUSH(&folder->arena, &command, linker_flags[i]);
     for (int i = 0; i < count; i++) {

@@ -10,9 +10,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+# A warning that only a newer tool gives must not stop a user's build.
+if(GOPT_DEVELOP)
+    set(GOPT_WERROR -Werror)
+endif()
+
 add_compile_definitions(_GNU_SOURCE GOPT_VERSION="${PROJECT_VERSION}")
 # Contraction is off so that constant folding gives the same bits with every C compiler.
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes ${GOPT_WERROR}
                     -ffp-contract=off)
 
 if(GOPT_SANITIZE)

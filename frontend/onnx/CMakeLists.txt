@@ -1,6 +1,3 @@
-find_program(GOPT_PROTOC_C protoc-c REQUIRED)
-find_library(GOPT_PROTOBUF_C protobuf-c REQUIRED)
-
 # Outside this layer's binary folder, so that the layers above cannot include the schema's header.
 set(schema ${PROJECT_BINARY_DIR}/onnx-schema)
 file(MAKE_DIRECTORY ${schema})

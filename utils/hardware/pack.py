@@ -23,7 +23,8 @@ MOST_BYTES = 50_000_000
 
 def build(folder: Path) -> None:
     print(f"building in {folder}", flush=True)
-    configure = ["cmake", "-S", str(SOURCE), "-B", str(folder), "-GNinja", "-DGOPT_STATIC_LLVM=ON"]
+    configure = ["cmake", "-S", str(SOURCE), "-B", str(folder), "-GNinja"]
+    configure += ["-DGOPT_DEVELOP=ON", "-DGOPT_STATIC_LLVM=ON"]
     targets = ["gopt", "gopt-run", "gopt-runtime", "ptx-emulator"]
     for command in (configure, ["ninja", "-C", str(folder), *targets]):
         done = subprocess.run(command, capture_output=True, text=True)

@@ -1,0 +1,22 @@
+# gopt_install_licences(FOLDER FILES...)
+#
+# Installs the licences of the system's FILES, which are compiled into gopt: the copyright file of
+# each one's Debian package, and the two common texts that LLVM's and libstdc++'s only name.
+function(gopt_install_licences folder)
+    set(texts "")
+    foreach(file ${ARGN})
+        file(REAL_PATH ${file} file)
+        execute_process(COMMAND dpkg-query --search ${file} OUTPUT_VARIABLE package ERROR_QUIET)
+        string(REGEX MATCH "^[^:]+" package "${package}")
+        set(copyright /usr/share/doc/${package}/copyright)
+        if(NOT EXISTS ${copyright})
+            message(WARNING "found no licence for ${file}; add it before you distribute this build")
+            continue()
+        endif()
+        file(READ ${copyright} text)
+        file(CONFIGURE OUTPUT licences/${package} CONTENT "@text@" @ONLY)
+        string(REGEX MATCHALL "/usr/share/common-licenses/(Apache-2.0|GPL-3)" named "${text}")
+        list(APPEND texts ${PROJECT_BINARY_DIR}/licences/${package} ${named})
+    endforeach()
+    install(FILES ${texts} DESTINATION ${folder})
+endfunction()
