@@ -23,12 +23,13 @@ add_library(gopt-example-plugin MODULE example/gate.c)
 target_include_directories(gopt-example-plugin PRIVATE ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(gopt-example-plugin PRIVATE ${CMAKE_DL_LIBS})
 
-# gopt, which runs engines to verify and to calibrate, shares this part of gopt-run.
-gopt_layer(gopt-arrays SOURCES run/tensor.c USES gopt-runtime-static gopt-cli m)
+# gopt, which runs engines to verify and to calibrate, shares this with gopt-run and gopt-engine.
+gopt_layer(gopt-arrays SOURCES cli/tensor.c USES gopt-runtime-static gopt-cli m)
 
 add_executable(gopt-run run/against.c run/bench.c run/corners.c run/history.c run/inputs.c run/main.c
-               run/open.c run/options.c run/outputs.c run/peak.c run/profile.c run/report.c
+               run/open.c run/options.c run/outputs.c run/peak.c run/profile.c cli/report.c
                run/sample.c)
 target_link_libraries(gopt-run PRIVATE gopt-arrays)
+target_compile_definitions(gopt-run PRIVATE PROGRAM="gopt-run")
 
 add_subdirectory(gate)

@@ -81,8 +81,7 @@ static void release(GoptSession *session, SessionBuffer *buffer)
 
 void states_destroy(GoptSession *session)
 {
-    FOR_STATES(state, session)
-    {
+    FOR_STATES(state, session) {
         release(session, &state->memory);
         release(session, &state->spare);
     }
@@ -212,7 +211,7 @@ GoptStatus gopt_session_reset_state(GoptSession *session)
     if (!session)
         return STATUS_NULL_ARGUMENT();
     FOR_STATES(state, session)
-    set_shape(session, state, (InputShape){0});
+        set_shape(session, state, (InputShape){0});
     return GOPT_OK;
 }
 
@@ -222,8 +221,7 @@ GoptStatus gopt_session_truncate_state(GoptSession *session, int64_t length)
         return STATUS_NULL_ARGUMENT();
     if (!session->engine->state_count)
         return STATUS_FAIL(GOPT_ERROR_ARGUMENT, "the engine has no state; compile it with -state");
-    FOR_STATES(state, session)
-    {
+    FOR_STATES(state, session) {
         const char *name = input_of(session, state)->name;
         if (!state->declared->appends)
             return STATUS_FAIL(GOPT_ERROR_ARGUMENT,
@@ -236,8 +234,7 @@ GoptStatus gopt_session_truncate_state(GoptSession *session, int64_t length)
                                "cannot truncate to %" PRId64 ": the state '%s' has length %" PRId64,
                                length, name, held);
     }
-    FOR_STATES(state, session)
-    {
+    FOR_STATES(state, session) {
         const GoptTensorInfo *input = input_of(session, state);
         InputShape shape = length ? state->shape : (InputShape){0};
         shape.dims[state->declared->axis] = length;
@@ -279,9 +276,8 @@ static int64_t given_size(const GoptSession *session, int32_t symbol)
 GoptStatus states_give_shapes(GoptSession *session)
 {
     FOR_STATES(state, session)
-    session->input_shapes[state->declared->input] = state->shape;
-    FOR_STATES(state, session)
-    {
+        session->input_shapes[state->declared->input] = state->shape;
+    FOR_STATES(state, session) {
         if (state->shape.is_set)
             continue;
         const GoptTensorInfo *input = input_of(session, state);
@@ -312,8 +308,7 @@ GoptStatus state_place_output(GoptSession *session, int output)
 
 GoptStatus states_find_memory(GoptSession *session)
 {
-    FOR_STATES(state, session)
-    {
+    FOR_STATES(state, session) {
         const EngineState *declared = state->declared;
         GoptStatus status = GOPT_OK;
         if (!state->shape.is_set)
@@ -339,16 +334,14 @@ static GoptStatus next_shape(const GoptSession *session, const SessionState *sta
 GoptStatus states_advance(GoptSession *session)
 {
     InputShape shape;
-    FOR_STATES(state, session)
-    {
+    FOR_STATES(state, session) {
         if (next_shape(session, state, &shape) == GOPT_OK)
             continue;
         error_text_append(status_message(), ", so output '%s' cannot be kept as its state",
                           session->tables->outputs[state->declared->output].name);
         return GOPT_ERROR_FAULT;
     }
-    FOR_STATES(state, session)
-    {
+    FOR_STATES(state, session) {
         state->has_result = true;
         state->is_copied_out = false;
         if (session->holds_state)

@@ -10,7 +10,7 @@
 #define GOPT_FRONTEND_DRIVER_SAMPLES_H
 
 #include "ir/builtin.h"
-#include "runtime/run/tensor.h"
+#include "runtime/cli/tensor.h"
 
 typedef struct Sample {
     const char *path;

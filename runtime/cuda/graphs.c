@@ -77,8 +77,7 @@ static CudaResult build(CachedGraph *entry, const GpuDevice *device)
     const CudaDriver *cuda = &device->cuda;
     CudaResult result = cuda->create_graph(&entry->source, 0);
     CudaGraphNode *node = entry->nodes;
-    FOR_LAUNCHES(at, entry->key)
-    {
+    FOR_LAUNCHES(at, entry->key) {
         void *parameters[GOPT_MAX_DEVICE_PARAMETERS];
         CudaLaunch launch = describe_launch(&entry->key.words[at], device, parameters);
         if (result == CUDA_OK)
@@ -92,8 +91,7 @@ static CudaResult build(CachedGraph *entry, const GpuDevice *device)
 static GoptStatus patch(CachedGraph *entry, const GpuDevice *device, Segment segment)
 {
     CudaGraphNode *node = entry->nodes;
-    FOR_LAUNCHES(at, segment)
-    {
+    FOR_LAUNCHES(at, segment) {
         size_t bytes = (COMMAND_WORDS + segment.words[at + 3]) * sizeof *segment.words;
         if (memcmp(&entry->key.words[at], &segment.words[at], bytes) != 0) {
             void *parameters[GOPT_MAX_DEVICE_PARAMETERS];
@@ -147,8 +145,8 @@ static bool keys_equal(const GraphCache *cache, Segment a, Segment b)
     if (a.count != b.count || !cache->patches)
         return a.count == b.count && memcmp(a.words, b.words, a.count * sizeof *a.words) == 0;
     FOR_LAUNCHES(at, a)
-    if (a.words[at + 1] != b.words[at + 1])
-        return false;
+        if (a.words[at + 1] != b.words[at + 1])
+            return false;
     return true;
 }
 
@@ -184,5 +182,5 @@ void graph_cache_forget_memory(GraphCache *cache, const GpuDevice *device)
         graph_cache_clear(cache, device);
     for (int i = 0; i < cache->count; i++)
         FOR_LAUNCHES(at, cache->entries[i].key)
-    cache->entries[i].key.words[at + 2] = 0;
+            cache->entries[i].key.words[at + 2] = 0;
 }

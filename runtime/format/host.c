@@ -149,11 +149,6 @@ static bool host_has(const Host *host, const Feature *feature)
            (host->saved_state & feature->saved_state) == feature->saved_state;
 }
 
-bool engine_feature_is_known(const char *name)
-{
-    return find_feature(name, strlen(name)) != NULL;
-}
-
 int engine_host_match(const EngineCode *code, ErrorText *why_not)
 {
     Host host = read_host();

@@ -88,7 +88,8 @@ typedef struct EngineCode {
     const char *target;       /* for display: "x86-64-v3" */
     const char *architecture; /* "x86_64" or "aarch64" */
     /* What the CPU must have, as LLVM's names between commas: "avx2,fma". It may be empty. Each is
-     * one that the runtime can test for: see engine_feature_is_known. */
+     * in host.c's table. LLVM's others are tuning hints, or name instructions that it emits only on
+     * request. */
     const char *features;
     const void *image; /* an ELF shared object that exports GOPT_ENTRY_NAME */
     size_t image_bytes;

@@ -1,5 +1,5 @@
-add_library(gopt-gate STATIC align.c contents.c diff.c fusion.c inspect.c interface.c kernels.c
-            ranges.c verify.c ../run/report.c)
+add_library(gopt-gate STATIC align.c contents.c diff.c fields.c fusion.c inspect.c interface.c
+            kernels.c memory.c ranges.c verify.c ../cli/report.c)
 target_link_libraries(gopt-gate PUBLIC gopt-arrays)
 target_compile_definitions(gopt-gate PUBLIC PROGRAM="gopt-engine")
 

@@ -5,7 +5,7 @@
 #include "runtime/gate/align.h"
 
 #include "runtime/format/checksum.h"
-#include "runtime/gate/contents.h"
+#include "runtime/gate/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

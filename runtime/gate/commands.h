@@ -4,8 +4,6 @@
 
 #include "runtime/gate/findings.h"
 
-enum { JSON_SCHEMA_VERSION = 1 };
-
 enum { MOST_PLUGINS = 64 };
 
 typedef struct GateOptions {

@@ -1,37 +1,11 @@
 /* Decodes the annexes that the runtime itself has no use for. */
 #include "runtime/gate/contents.h"
 
-#include "runtime/cli/flags.h"
+#include "runtime/cli/report.h"
 #include "runtime/format/element.h"
-#include "runtime/run/report.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-
-static void *require_memory(void *memory)
-{
-    if (memory)
-        return memory;
-    report_out_of_memory();
-    exit(CLI_EXIT_FAILED);
-}
-
-void *allocate(int count, size_t item_bytes)
-{
-    return require_memory(calloc((size_t)count + 1, item_bytes));
-}
-
-FILE *phrase_begin(Phrase *phrase)
-{
-    return phrase->out = require_memory(open_memstream(&phrase->text, &phrase->length));
-}
-
-char *phrase_end(Phrase *phrase)
-{
-    bool failed = ferror(phrase->out);
-    return require_memory(fclose(phrase->out) != 0 || failed ? NULL : phrase->text);
-}
 
 static bool read_states(Contents *contents)
 {
@@ -112,38 +86,6 @@ void contents_print_targets(FILE *out, const EngineFile *file)
         fprintf(out, "%s, ", file->tables.gpu.target);
     for (int i = 0; i < file->code_count; i++)
         fprintf(out, "%s%s", i ? ", " : "", file->codes[i].target);
-}
-
-void print_field(const char *before, const char *key, const char *value)
-{
-    printf("%s\"%s\": %s", before, key, value ? "" : "null");
-    if (value)
-        print_json_string(stdout, value);
-}
-
-void print_nodes(const char *key, const char *const *nodes, int count)
-{
-    printf(", \"%s\": [", key);
-    for (int i = 0; i < count; i++) {
-        fputs(i ? ", " : "", stdout);
-        print_json_string(stdout, nodes[i]);
-    }
-    putchar(']');
-}
-
-void print_entry(const char *key, const char *value, bool json)
-{
-    enum { KEY_WIDTH = 12 };
-    if (json) {
-        print_field("{", "key", key);
-        print_field(", ", "value", value);
-        putchar('}');
-        return;
-    }
-    print_plain(stdout, key);
-    printf("%*s", strlen(key) < KEY_WIDTH ? KEY_WIDTH - (int)strlen(key) : 1, "");
-    print_plain(stdout, *value ? value : "(none)");
-    putchar('\n');
 }
 
 bool outline_is_dynamic(const Outline *outline)

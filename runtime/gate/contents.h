@@ -4,6 +4,7 @@
 
 #include "runtime/format/outline.h"
 #include "runtime/format/reader.h"
+#include "runtime/gate/memory.h"
 #include "runtime/profiles.h"
 
 typedef struct Contents {
@@ -26,28 +27,7 @@ void contents_print_input(FILE *out, const EngineTables *tables, int number);
 void contents_print_output(FILE *out, const EngineTables *tables, int number);
 void contents_print_targets(FILE *out, const EngineFile *file);
 
-/* On standard output. A field follows `before`, and is null if `value` is. */
-void print_field(const char *before, const char *key, const char *value);
-/* A field after a comma, with a list of strings. */
-void print_nodes(const char *key, const char *const *nodes, int count);
-/* A line of text, or an object. */
-void print_entry(const char *key, const char *value, bool json);
-
 /* Whether its memory depends on sizes. */
 bool outline_is_dynamic(const Outline *outline);
-
-/* Zeros. It ends the program if memory runs out, as the next two do. */
-void *allocate(int count, size_t item_bytes);
-
-/* Text that is gathered through a stream. It must not move meanwhile. */
-typedef struct Phrase {
-    FILE *out;
-    char *text;
-    size_t length;
-} Phrase;
-
-FILE *phrase_begin(Phrase *phrase);
-/* The caller frees the text. */
-char *phrase_end(Phrase *phrase);
 
 #endif

@@ -1,6 +1,7 @@
 /* gopt-engine diff: gathers the findings, prints them, and holds them against -fail-on. */
+#include "runtime/cli/report.h"
 #include "runtime/gate/commands.h"
-#include "runtime/run/report.h"
+#include "runtime/gate/fields.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,9 @@
 /* gopt-engine inspect: all that an engine says about itself. */
 #include "common/sha256.h"
+#include "runtime/cli/report.h"
 #include "runtime/format/element.h"
 #include "runtime/gate/commands.h"
-#include "runtime/run/report.h"
+#include "runtime/gate/fields.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* gopt-engine: inspects, verifies and compares engines. This file reads the command line. */
 #include "common/nearest.h"
 #include "runtime/cli/flags.h"
+#include "runtime/cli/report.h"
 #include "runtime/gate/commands.h"
 #include "runtime/gopt-runtime.h"
-#include "runtime/run/report.h"
 
 #include <stdlib.h>
 #include <string.h>

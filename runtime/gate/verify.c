@@ -1,11 +1,12 @@
 /* gopt-engine verify: opens an engine as a server would, and replays its test vectors. They are
  * read from the very bytes that were checked. */
 #include "runtime/cli/key_file.h"
+#include "runtime/cli/report.h"
+#include "runtime/cli/tensor.h"
 #include "runtime/engine.h"
 #include "runtime/format/element.h"
 #include "runtime/gate/commands.h"
-#include "runtime/run/report.h"
-#include "runtime/run/tensor.h"
+#include "runtime/gate/fields.h"
 #include "runtime/signature.h"
 
 #include <stdlib.h>

@@ -4,10 +4,10 @@
  * Student's over the rounds' logarithmic ratios. */
 #include "runtime/run/against.h"
 
+#include "runtime/cli/report.h"
 #include "runtime/run/bench.h"
 #include "runtime/run/history.h"
 #include "runtime/run/open.h"
-#include "runtime/run/report.h"
 
 #include <math.h>
 #include <stdlib.h>

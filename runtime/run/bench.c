@@ -3,8 +3,8 @@
 
 #include "common/clock.h"
 #include "common/order.h"
+#include "runtime/cli/report.h"
 #include "runtime/run/corners.h"
-#include "runtime/run/report.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>

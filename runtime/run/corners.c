@@ -1,9 +1,10 @@
 /* Each corner has a session of its own, so that its first run is a first run. */
 #include "runtime/run/corners.h"
 
+#include "runtime/cli/report.h"
 #include "runtime/run/bench.h"
 #include "runtime/run/inputs.h"
-#include "runtime/run/report.h"
+#include "runtime/run/open.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -26,15 +27,10 @@ static bool sizes_are_chosen(const GoptEngine *engine, const RunOptions *options
 static bool measure(const GoptEngine *engine, const RunOptions *options, double *first_run,
                     BenchTimes *times)
 {
-    GoptSessionOptions wanted = {sizeof wanted, (int)options->threads,
-                                 .device = (int)options->device};
     GoptSession *session = NULL;
-    int count = gopt_engine_input_count(engine);
-    NpyArray *inputs = calloc((size_t)count + 1, sizeof *inputs);
-    bool ok = (inputs || report_out_of_memory()) &&
-              (gopt_session_create_with((GoptEngine *)engine, &wanted, &session) == GOPT_OK ||
-               report_error(options->engine, "%s", gopt_last_error())) &&
-              inputs_set(options, engine, session, inputs);
+    NpyArray *inputs = NULL;
+    bool ok = create_session(options, options->engine, (GoptEngine *)engine, &session) &&
+              (inputs = inputs_set(options, engine, session));
     if (ok)
         gopt_session_hold_state(session, 1);
     double before = bench_now();
@@ -43,9 +39,7 @@ static bool measure(const GoptEngine *engine, const RunOptions *options, double 
     *first_run = bench_now() - before;
     ok = ok && bench_measure(session, options, times);
     gopt_session_destroy(session);
-    for (int i = 0; inputs && i < count; i++)
-        free(inputs[i].data);
-    free(inputs);
+    inputs_free(engine, inputs);
     return ok;
 }
 

@@ -1,25 +1,17 @@
 /* Each -prefill is a run of its own, on the inputs of one folder. */
 #include "runtime/run/history.h"
 
+#include "runtime/cli/report.h"
 #include "runtime/run/inputs.h"
-#include "runtime/run/report.h"
-
-#include <stdlib.h>
 
 static bool prefill(const char *path, const char *folder, const GoptEngine *engine,
                     GoptSession *session)
 {
-    int count = gopt_engine_input_count(engine);
-    NpyArray *inputs = calloc((size_t)count + 1, sizeof *inputs);
-    if (!inputs)
-        return report_out_of_memory();
-    RunOptions step = {.engine = path, .input_dir = folder};
-    bool ok =
-        inputs_set(&step, engine, session, inputs) &&
-        (gopt_session_run(session) == GOPT_OK || report_error(folder, "%s", gopt_last_error()));
-    for (int i = 0; i < count; i++)
-        free(inputs[i].data);
-    free(inputs);
+    NpyArray *inputs =
+        inputs_set(&(RunOptions){.engine = path, .input_dir = folder}, engine, session);
+    bool ok = inputs && (gopt_session_run(session) == GOPT_OK ||
+                         report_error(folder, "%s", gopt_last_error()));
+    inputs_free(engine, inputs);
     return ok;
 }
 

@@ -2,10 +2,10 @@
 #include "runtime/run/inputs.h"
 
 #include "common/nearest.h"
+#include "runtime/cli/report.h"
+#include "runtime/cli/tensor.h"
 #include "runtime/format/element.h"
-#include "runtime/run/report.h"
 #include "runtime/run/sample.h"
-#include "runtime/run/tensor.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -232,21 +232,37 @@ static bool wants_random(const Inputs *inputs, int index)
     return wanted;
 }
 
-bool inputs_set(const RunOptions *options, const GoptEngine *engine, GoptSession *session,
-                NpyArray *arrays)
+static bool set_all(const Inputs *inputs)
 {
-    Inputs inputs = {options, engine, session, arrays, gopt_engine_input_count(engine)};
+    const RunOptions *options = inputs->options;
     for (int i = 0; i < options->input_count; i++)
-        if (!read_named(&inputs, options->inputs[i]))
+        if (!read_named(inputs, options->inputs[i]))
             return false;
-    for (int i = 0; options->input_dir && i < inputs.count; i++)
-        if (!arrays[i].data && !read_from_folder(&inputs, i))
+    for (int i = 0; options->input_dir && i < inputs->count; i++)
+        if (!inputs->arrays[i].data && !read_from_folder(inputs, i))
             return false;
     for (int i = 0; i < options->dim_count; i++)
-        if (!check_dim_flag(&inputs, &options->dims[i]))
+        if (!check_dim_flag(inputs, &options->dims[i]))
             return false;
-    for (int i = 0; i < inputs.count; i++)
-        if (!arrays[i].data && wants_random(&inputs, i) && !make_random(&inputs, i))
+    for (int i = 0; i < inputs->count; i++)
+        if (!inputs->arrays[i].data && wants_random(inputs, i) && !make_random(inputs, i))
             return false;
     return true;
+}
+
+NpyArray *inputs_set(const RunOptions *options, const GoptEngine *engine, GoptSession *session)
+{
+    int count = gopt_engine_input_count(engine);
+    Inputs inputs = {options, engine, session, calloc((size_t)count + 1, sizeof(NpyArray)), count};
+    if (inputs.arrays ? set_all(&inputs) : report_out_of_memory())
+        return inputs.arrays;
+    inputs_free(engine, inputs.arrays);
+    return NULL;
+}
+
+void inputs_free(const GoptEngine *engine, NpyArray *arrays)
+{
+    for (int i = 0; arrays && i < gopt_engine_input_count(engine); i++)
+        free(arrays[i].data);
+    free(arrays);
 }

@@ -9,8 +9,9 @@
 /* NULL if the profile does not name that size. */
 const GoptSizeRange *profile_range(const GoptProfile *profile, const char *symbol);
 
-/* `arrays` has a zeroed entry for each input. The caller frees their data, even on failure. */
-bool inputs_set(const RunOptions *options, const GoptEngine *engine, GoptSession *session,
-                NpyArray *arrays);
+/* Gives an array for each input, which the session borrows, or NULL after a message. */
+NpyArray *inputs_set(const RunOptions *options, const GoptEngine *engine, GoptSession *session);
+/* Takes NULL too. */
+void inputs_free(const GoptEngine *engine, NpyArray *arrays);
 
 #endif

@@ -1,5 +1,6 @@
 /* gopt-run: runs an engine from the command line, through the runtime's public API. */
 #include "runtime/cli/flags.h"
+#include "runtime/cli/report.h"
 #include "runtime/run/against.h"
 #include "runtime/run/bench.h"
 #include "runtime/run/history.h"
@@ -7,7 +8,6 @@
 #include "runtime/run/open.h"
 #include "runtime/run/outputs.h"
 #include "runtime/run/profile.h"
-#include "runtime/run/report.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -37,26 +37,14 @@ static bool run_engine(const RunOptions *options)
     GoptEngine *engine = NULL;
     GoptSession *session = NULL;
     NpyArray *inputs = NULL;
-    bool ok = false;
-
     double before = bench_now();
-    if (!open_session(options, options->engine, &engine, &session))
-        goto done;
+    bool ok = open_session(options, options->engine, &engine, &session);
     double load_time = bench_now() - before;
-
-    inputs = calloc((size_t)gopt_engine_input_count(engine) + 1, sizeof *inputs);
-    if (!inputs) {
-        report_out_of_memory();
-        goto done;
-    }
-    ok = history_replay(options, engine, session) && inputs_set(options, engine, session, inputs) &&
+    ok = ok && history_replay(options, engine, session) &&
+         (inputs = inputs_set(options, engine, session)) &&
          run_session(options, engine, session, load_time) &&
          (!options->against || against_run(options, engine, inputs));
-
-done:
-    for (int i = 0; inputs && i < gopt_engine_input_count(engine); i++)
-        free(inputs[i].data);
-    free(inputs);
+    inputs_free(engine, inputs);
     gopt_session_destroy(session);
     gopt_engine_close(engine);
     return ok;

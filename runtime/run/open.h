@@ -8,5 +8,8 @@
 /* The caller closes both in either case. */
 bool open_session(const RunOptions *options, const char *path, GoptEngine **engine,
                   GoptSession **session);
+/* Another session of an engine that is open. */
+bool create_session(const RunOptions *options, const char *path, GoptEngine *engine,
+                    GoptSession **session);
 
 #endif

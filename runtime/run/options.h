@@ -6,8 +6,6 @@
 
 #include <stdint.h>
 
-enum { JSON_SCHEMA_VERSION = 1 };
-
 typedef struct NamedSize {
     char *name;
     int64_t size;

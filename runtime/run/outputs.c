@@ -2,10 +2,10 @@
 #include "runtime/run/outputs.h"
 
 #include "common/staged_file.h"
+#include "runtime/cli/report.h"
+#include "runtime/cli/tensor.h"
 #include "runtime/format/element.h"
-#include "runtime/run/report.h"
 #include "runtime/run/sample.h"
-#include "runtime/run/tensor.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -3,9 +3,9 @@
 #include "runtime/run/profile.h"
 
 #include "common/staged_file.h"
+#include "runtime/cli/report.h"
 #include "runtime/run/bench.h"
 #include "runtime/run/peak.h"
-#include "runtime/run/report.h"
 
 #include <stdlib.h>
 #include <string.h>

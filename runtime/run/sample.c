@@ -1,7 +1,7 @@
 /* The shared readers, with gopt-run's messages. */
 #include "runtime/run/sample.h"
 
-#include "runtime/run/report.h"
+#include "runtime/cli/report.h"
 
 char *sample_find_file(const char *folder, const char *role, int index, const char *name)
 {

@@ -2,7 +2,7 @@
 #ifndef GOPT_RUNTIME_RUN_SAMPLE_H
 #define GOPT_RUNTIME_RUN_SAMPLE_H
 
-#include "runtime/run/tensor.h"
+#include "runtime/cli/tensor.h"
 
 /* As tensor_find_file finds a .npy file, but it reports one that is missing. */
 char *sample_find_file(const char *folder, const char *role, int index, const char *name);

@@ -111,7 +111,5 @@ int main(void)
 
     write_engine(1); /* right checksums, but there is no such symbol */
     assert(!opens(true, &error) && strstr(error.text, "malformed"));
-
-    assert(engine_feature_is_known("avx2") && !engine_feature_is_known("avx3"));
     return 0;
 }

@@ -144,7 +144,7 @@ static void write_precision(Text *out, const PrecisionTable *table)
 void atlas_write_json(const Atlas *atlas, const char *title, const char *summary, Text *out)
 {
     static const char *const views[] = {"model", "operators", "kernels"};
-    text_printf(out, "{\"schema\":%d", SCHEMA_VERSION);
+    text_printf(out, "{\"schema_version\":%d", SCHEMA_VERSION);
     write_field(out, ",", "input", title);
     write_field(out, ",", "target", atlas->target);
     write_field(out, ",\n", "summary", summary);

@@ -20,28 +20,6 @@ static const double strengths[] = {0.3, 0.5, 0.65, 0.8};
  * between two Convs costs other runtimes the integer kernel of the first. */
 static const double worthwhile = 0.7, worthwhile_between_convs = 0.1;
 
-float *filter_weights(const Filter *filter)
-{
-    float *stored = constant_floats(filter->tensor);
-    if (!stored || !filter->is_transposed)
-        return stored;
-    float *weights = malloc(sizeof(float) * (size_t)(filter->columns * filter->depth) + 1);
-    if (!weights) {
-        free(stored);
-        job_out_of_memory();
-    }
-    for (int64_t k = 0; k < filter->depth; k++)
-        for (int64_t j = 0; j < filter->columns; j++)
-            weights[j * filter->depth + k] = stored[k * filter->columns + j];
-    free(stored);
-    return weights;
-}
-
-int64_t filter_first_channel(const Filter *filter, int64_t column)
-{
-    return column / (filter->columns / filter->groups) * filter->depth;
-}
-
 void equalized_range(const Activation *x, double *low, double *high)
 {
     *low = *high = 0;

@@ -80,37 +80,6 @@ void leave_wide(const Plan *plan, Layer *layer, const char *format, ...)
     layer->lowers = false;
 }
 
-float *constant_floats(const Attr *tensor)
-{
-    Context *ctx = tensor->blob->ctx;
-    NpyArray array;
-    int errors = ctx->diag.error_count;
-    if (array_from_tensor(tensor, &array))
-        return array.data;
-    if (ctx->diag.error_count == errors)
-        diag_error(&ctx->diag, NULL, "not enough memory for %s", type_string(ctx, tensor->type));
-    return NULL;
-}
-
-bool constant_peak(const Attr *tensor, double *peak, bool *is_finite)
-{
-    const char *bytes = blob_acquire(tensor->blob);
-    if (!bytes)
-        return false;
-    *peak = 0;
-    *is_finite = true;
-    for (size_t at = 0; at < tensor->blob->size; at += sizeof(float)) {
-        float value;
-        memcpy(&value, bytes + at, sizeof value);
-        if (!isfinite(value))
-            *is_finite = false;
-        else if (fabsf(value) > *peak)
-            *peak = fabsf(value);
-    }
-    blob_release(tensor->blob);
-    return true;
-}
-
 static bool is_f32(const Value *value)
 {
     return value && value->type->kind == TYPE_TENSOR && value_elem(value) == ELEM_F32;

@@ -74,7 +74,7 @@ static double element(const NpyArray *array, size_t index)
 /* What is not finite must stay as it is, and nothing else may become so. */
 static void add_squares(Sums *sums, const NpyArray *found, const NpyArray *expected)
 {
-    if (memcmp(found->shape, expected->shape, sizeof *found->shape * (size_t)found->rank) != 0) {
+    if (!tensors_have_one_shape(found, expected)) {
         sums->difference = INFINITY;
         return;
     }

@@ -135,10 +135,17 @@ bool check_kept_names(const Plan *plan);
 void find_layers(Plan *plan);
 /* It cannot take -precision. The first reason counts. */
 void leave_wide(const Plan *plan, Layer *layer, const char *format, ...) PRINTF_LIKE(3);
+
+/* constants.c */
+
 /* A copy that the caller frees, or NULL after a diagnostic. */
 float *constant_floats(const Attr *tensor);
 /* The greatest finite magnitude, and whether there are only such. */
 bool constant_peak(const Attr *tensor, double *peak, bool *is_finite);
+/* As [columns, depth, taps]. The caller frees them; NULL after a diagnostic. */
+float *filter_weights(const Filter *filter);
+/* The channel of the input that the first weight of a column multiplies. */
+int64_t filter_first_channel(const Filter *filter, int64_t column);
 
 /* observe.c */
 
@@ -157,10 +164,6 @@ bool integers_pay(const Plan *plan, const Layer *layer);
 
 /* equalize.c */
 
-/* As [columns, depth, taps]. The caller frees them; NULL after a diagnostic. */
-float *filter_weights(const Filter *filter);
-/* The channel of the input that the first weight of a column multiplies. */
-int64_t filter_first_channel(const Filter *filter, int64_t column);
 /* Chooses the channels' shifts and factors. */
 bool equalize(const Plan *plan, Activation *x);
 /* The range of the shifted and scaled values, widened to hold 0. */

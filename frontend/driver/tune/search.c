@@ -307,7 +307,6 @@ Outcome search(Draft *draft, const Attr *const *plain, SizeRanges ranges, Budget
 {
     Arena *arena = draft->arena;
     int count = draft->groups.count;
-    const VerifyOptions *asked = &draft->options->verify;
     Search s = {draft,
                 draft->module->ctx,
                 arena,
@@ -316,9 +315,8 @@ Outcome search(Draft *draft, const Attr *const *plain, SizeRanges ranges, Budget
                 count,
                 ARENA_NEW(arena, Climber, count),
                 ARENA_NEW(arena, const Attr *, count),
-                .tolerance = asked->has_tolerance
-                                 ? (Tolerance){MEASURE_GIVEN, asked->rtol, asked->atol}
-                                 : tolerance_of_function(module_body(draft->module)->first),
+                .tolerance = tolerance_of_function(module_body(draft->module)->first,
+                                                   &draft->options->verify),
                 .outcome.groups = ARENA_NEW(arena, Result, count)};
     double start = seconds_now(), final_time = final_share * (budget.end - start);
     Muffle muffle;

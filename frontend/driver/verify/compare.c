@@ -48,8 +48,10 @@ static double error_of_rounding(const Op *op)
     return quantizes ? quantized_error : 0;
 }
 
-Tolerance tolerance_of_function(const Op *func)
+Tolerance tolerance_of_function(const Op *func, const VerifyOptions *asked)
 {
+    if (asked->has_tolerance)
+        return (Tolerance){MEASURE_GIVEN, asked->rtol, asked->atol};
     Tolerance tolerance = {MEASURE_ELEMENTS, float_rtol, float_atol};
     FOR_NESTED_OPS(op, func) {
         tolerance = loosen(tolerance, error_of_rounding(op));
@@ -65,38 +67,18 @@ Tolerance tolerance_with_precision(Tolerance tolerance, Precision precision)
     return loosen(tolerance, precision == PRECISION_BF16 ? bfloat_error : half_error);
 }
 
-static bool is_float(const NpyArray *array)
-{
-    return elem_is_float((Elem)array->type);
-}
-
-static long double element(const NpyArray *array, size_t index)
-{
-    Elem elem = (Elem)array->type;
-    if (!elem_in(elem, ELEMS_NARROW))
-        return tensor_element(array, index);
-    Scalar value = scalar_load(elem, (const char *)array->data + index);
-    return elem_is_float(elem) ? value.f : (double)value.i;
-}
-
 double element_distance(const NpyArray *first, const NpyArray *second, size_t index)
 {
-    long double a = element(first, index), b = element(second, index);
+    long double a = tensor_element(first, index), b = tensor_element(second, index);
     if (isfinite(a) && isfinite(b))
         return (double)fabsl(a - b);
     return a == b || (isnan(a) && isnan(b)) ? 0 : INFINITY;
 }
 
-bool arrays_have_one_shape(const NpyArray *first, const NpyArray *second)
-{
-    return first->rank == second->rank &&
-           !memcmp(first->shape, second->shape, (size_t)first->rank * sizeof *first->shape);
-}
-
 /* 0 for a NaN, an infinity or a fill. */
 static double magnitude(const NpyArray *array, size_t index)
 {
-    double value = fabs((double)element(array, index));
+    double value = fabs((double)tensor_element(array, index));
     return value < huge ? value : 0;
 }
 
@@ -128,8 +110,9 @@ static Difference measure(const NpyArray *got, const NpyArray *wanted, const dou
     for (size_t i = 0, count = tensor_count(wanted); i < count; i++) {
         double size = magnitude(wanted, i), whole = element_distance(got, wanted, i);
         double distance = !slack ? whole : whole <= slack[i] ? 0 : whole - slack[i];
-        double value = fabs((double)element(wanted, i));
-        double allowed = is_float(wanted) && isfinite(value) ? atol + tolerance.rtol * value : 0;
+        double value = fabs((double)tensor_element(wanted, i));
+        double allowed =
+            tensor_is_float(wanted) && isfinite(value) ? atol + tolerance.rtol * value : 0;
         bool counts = value < huge || distance > allowed;
         d.norm += size * size;
         d.whole_error += counts && isfinite(whole) ? whole * whole : 0;
@@ -147,7 +130,7 @@ static Difference measure(const NpyArray *got, const NpyArray *wanted, const dou
 static bool norm_is_small(Difference d, const NpyArray *wanted, Tolerance tolerance)
 {
     Elem elem = (Elem)wanted->type;
-    if (is_float(wanted) || (elem != ELEM_BOOL && elem_size(elem) == 1))
+    if (tensor_is_float(wanted) || (elem != ELEM_BOOL && elem_size(elem) == 1))
         return sqrt(d.error) <= tolerance.rtol * sqrt(d.norm);
     return (double)d.count <= ceil(tolerance.rtol * (double)tensor_count(wanted));
 }
@@ -155,7 +138,7 @@ static bool norm_is_small(Difference d, const NpyArray *wanted, Tolerance tolera
 bool arrays_agree(const NpyArray *got, const NpyArray *wanted, const double *slack,
                   Tolerance tolerance, double *error, Text *why)
 {
-    if (!arrays_have_one_shape(got, wanted)) {
+    if (!tensors_have_one_shape(got, wanted)) {
         text_printf(why, "has the shape %s, but %s is expected",
                     tensor_format_list(got->shape, got->rank).text,
                     tensor_format_list(wanted->shape, wanted->rank).text);
@@ -163,14 +146,14 @@ bool arrays_agree(const NpyArray *got, const NpyArray *wanted, const double *sla
     }
     Difference d = measure(got, wanted, slack, tolerance);
     double own_error = d.norm > 0 ? sqrt(d.whole_error / d.norm) : 0;
-    if (is_float(wanted))
+    if (tensor_is_float(wanted))
         *error = fmax(*error, own_error);
     if (!d.count || (tolerance.measure == MEASURE_NORM && norm_is_small(d, wanted, tolerance)))
         return true;
-    int digits = is_float(wanted) ? 7 : 20;
+    int digits = tensor_is_float(wanted) ? 7 : 20;
     text_printf(why,
                 "differs in %zu of %zu elements; the worst, at %s, is %.*Lg, but %.*Lg is expected",
                 d.count, tensor_count(wanted), tensor_format_position(wanted, d.worst).text, digits,
-                element(got, d.worst), digits, element(wanted, d.worst));
+                tensor_element(got, d.worst), digits, tensor_element(wanted, d.worst));
     return false;
 }

@@ -2,8 +2,8 @@
 #ifndef GOPT_FRONTEND_DRIVER_VERIFY_COMPARE_H
 #define GOPT_FRONTEND_DRIVER_VERIFY_COMPARE_H
 
-#include "ir/pass.h"
-#include "runtime/run/tensor.h"
+#include "frontend/driver/options.h"
+#include "runtime/cli/tensor.h"
 
 typedef enum Measure {
     MEASURE_GIVEN,    /* each element, as numpy.isclose does */
@@ -16,8 +16,9 @@ typedef struct Tolerance {
     double rtol, atol;
 } Tolerance;
 
-/* What the arithmetic of a function below the graph level calls for. */
-Tolerance tolerance_of_function(const Op *func);
+/* What the user has asked for, or else what the arithmetic of a function below the graph level
+ * calls for. */
+Tolerance tolerance_of_function(const Op *func, const VerifyOptions *asked);
 /* The looser of `tolerance` and what products of that precision call for. */
 Tolerance tolerance_with_precision(Tolerance tolerance, Precision precision);
 
@@ -28,6 +29,5 @@ bool arrays_agree(const NpyArray *got, const NpyArray *wanted, const double *sla
 
 /* Infinite if only one is a NaN or an infinity, or if they are different ones. */
 double element_distance(const NpyArray *first, const NpyArray *second, size_t index);
-bool arrays_have_one_shape(const NpyArray *first, const NpyArray *second);
 
 #endif

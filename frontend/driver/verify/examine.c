@@ -132,8 +132,8 @@ static void widen_slack(const Trial *reference, Arrays base, Case *c)
 {
     for (int i = 0; i < base.count; i++) {
         NpyArray moved = tensor_of_output(reference->session, i);
-        if (!arrays_have_one_shape(&moved, &base.at[i]) ||
-            !arrays_have_one_shape(&moved, &c->wanted.at[i]))
+        if (!tensors_have_one_shape(&moved, &base.at[i]) ||
+            !tensors_have_one_shape(&moved, &c->wanted.at[i]))
             continue;
         size_t count = tensor_count(&moved);
         c->slack[i] = c->slack[i] ? c->slack[i] : calloc(count + 1, sizeof(double));
@@ -294,9 +294,7 @@ static bool prepare(Examination *e)
     e->ctx->diag = outer;
 
     e->func = module_body(e->plain)->first;
-    const VerifyOptions *asked = &s->options->verify;
-    e->tolerance = asked->has_tolerance ? (Tolerance){MEASURE_GIVEN, asked->rtol, asked->atol}
-                                        : tolerance_of_function(e->func);
+    e->tolerance = tolerance_of_function(e->func, &s->options->verify);
     if (s->is_lossy)
         e->tolerance = tolerance_with_precision(e->tolerance, s->pass.precision);
     return fine;

@@ -44,7 +44,7 @@ static void write_launch(FILE *file, const LaunchRecord *launch)
 static void write_all(FILE *file, const Counters *counters)
 {
     fprintf(file,
-            "{\n  \"schema\": %d,\n  \"graph_launches\": %" PRIu64
+            "{\n  \"schema_version\": %d,\n  \"graph_launches\": %" PRIu64
             ",\n  \"graph_instantiations\": %" PRIu64 ",\n  \"direct_launches\": %" PRIu64 ",\n",
             SCHEMA_VERSION, counters->graph_launches, counters->graph_instantiations,
             counters->direct_launches);

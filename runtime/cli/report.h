@@ -1,13 +1,11 @@
-/* The messages of gopt-run, and of gopt-engine, whose build defines PROGRAM. */
-#ifndef GOPT_RUNTIME_RUN_REPORT_H
-#define GOPT_RUNTIME_RUN_REPORT_H
+/* What gopt-run and gopt-engine print. The build of each defines PROGRAM as its name. */
+#ifndef GOPT_RUNTIME_CLI_REPORT_H
+#define GOPT_RUNTIME_CLI_REPORT_H
 
 #include <stdbool.h>
 #include <stdio.h>
 
-#ifndef PROGRAM
-#define PROGRAM "gopt-run"
-#endif
+enum { JSON_SCHEMA_VERSION = 1 };
 
 /* Prints "place: error: ...", and returns false. */
 bool report_error(const char *place, const char *format, ...) __attribute__((format(printf, 2, 3)));

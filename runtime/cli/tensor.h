@@ -1,6 +1,6 @@
 /* The elements of an array of any type, and where a sample keeps its arrays. */
-#ifndef GOPT_RUNTIME_RUN_TENSOR_H
-#define GOPT_RUNTIME_RUN_TENSOR_H
+#ifndef GOPT_RUNTIME_CLI_TENSOR_H
+#define GOPT_RUNTIME_CLI_TENSOR_H
 
 #include "runtime/cli/npy.h"
 #include "runtime/gopt-runtime.h"
@@ -9,11 +9,12 @@
 NpyArray tensor_of_output(GoptSession *session, int index);
 
 size_t tensor_count(const NpyArray *array);
+bool tensors_have_one_shape(const NpyArray *first, const NpyArray *second);
 
-/* Whether its elements are compared with a tolerance. Types narrower than 16 bits are not. */
+/* Whether its elements are compared with a tolerance. */
 bool tensor_is_float(const NpyArray *array);
 
-/* Wide enough for every integer. Floats narrower than 16 bits give their bit patterns. */
+/* Wide enough for every integer. */
 long double tensor_element(const NpyArray *array, size_t index);
 
 /* Floats lie in [-1, 1], and integers in [0, index_limit), or in {0, 1} if that is 0. */

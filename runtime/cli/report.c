@@ -1,5 +1,5 @@
 /* Messages hold names from files, so each is formatted first and then printed as plain text. */
-#include "runtime/run/report.h"
+#include "runtime/cli/report.h"
 
 #include "common/utf8.h"
 

@@ -1,6 +1,6 @@
 /* Elements are handled as bits in a 64-bit word, which on a little-endian machine one memcpy loads
  * or stores whatever their width. */
-#include "runtime/run/tensor.h"
+#include "runtime/cli/tensor.h"
 
 #include "common/small_float.h"
 #include "runtime/format/element.h"
@@ -37,6 +37,12 @@ NpyArray tensor_of_output(GoptSession *session, int index)
 size_t tensor_count(const NpyArray *array)
 {
     return array->bytes / (size_t)engine_element(array->type)->bytes;
+}
+
+bool tensors_have_one_shape(const NpyArray *first, const NpyArray *second)
+{
+    return first->rank == second->rank &&
+           !memcmp(first->shape, second->shape, (size_t)first->rank * sizeof *first->shape);
 }
 
 bool tensor_is_float(const NpyArray *array)
@@ -155,8 +161,7 @@ static bool is_close(long double actual, long double expected, double rtol, doub
 bool tensor_compare(const NpyArray *actual, const NpyArray *expected, const char *name, double rtol,
                     double atol, ErrorText *why)
 {
-    if (actual->rank != expected->rank ||
-        memcmp(actual->shape, expected->shape, sizeof actual->shape) != 0)
+    if (!tensors_have_one_shape(actual, expected))
         return error_text_set(why, "output '%s' has shape %s, but %s is expected", name,
                               tensor_format_list(actual->shape, actual->rank).text,
                               tensor_format_list(expected->shape, expected->rank).text);
