@@ -1,4 +1,5 @@
 # RUN: env PYTHONPATH=%{root}/utils/random-graphs %python %s %S/Inputs/faulty.py %t
+# UNSUPPORTED: sanitize
 """The comparison excuses rounding, and nothing else; and a failure is cut down to its cause."""
 
 import subprocess

@@ -10,6 +10,7 @@ int64_t fake_microseconds, fake_sessions;
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
+    (void)clock;
     *time = (struct timespec){fake_microseconds / 1000000, fake_microseconds % 1000000 * 1000};
     return 0;
 }
