@@ -85,8 +85,8 @@ static bool verify_attrs(const Op *op)
         if (attr && !has_form(attr, def->form))
             return op_error(op, "`%s` must be %s", def->name, form_names[def->form]);
         if (attr && def->form == FORM_DIMS && attr->count > MAX_RANK)
-            return op_error(op, "`%s` has %d items, but at most %d are supported", def->name,
-                            attr->count, MAX_RANK);
+            return op_unsupported(op, "`%s` has %d items, but at most %d are supported", def->name,
+                                  attr->count, MAX_RANK);
     }
     return true;
 }
@@ -176,14 +176,14 @@ static bool verify_not_given(const Op *op, const char *name)
     for (int i = 0; i < op->operand_count + op->result_count; i++) {
         Slot slot = slot_at(op, i);
         if (slot.value && !strcmp(slot.port->name, name))
-            return op_error(op, "the %s `%s` is not supported", slot.role, name);
+            return op_unsupported(op, "the %s `%s` is not supported", slot.role, name);
     }
     const AttrDef *def = op_def_attr(op->def, name);
     const Attr *given = op_attr(op, name);
     if (!def || !given || given == attr_def_default(op->ctx, def))
         return true;
-    return op_error(op, "the attribute `%s` is not supported%s", name,
-                    def->presence == PRESENCE_DEFAULT ? ", except with its default" : "");
+    return op_unsupported(op, "the attribute `%s` is not supported%s", name,
+                          def->presence == PRESENCE_DEFAULT ? ", except with its default" : "");
 }
 
 bool verify_against_descriptor(const Op *op)

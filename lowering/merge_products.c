@@ -6,6 +6,7 @@
  * activation is then a kernel of its own, but one too small to be shared among threads. */
 #include "lowering/passes.h"
 
+#include "dialects/graph/definitions/build.h"
 #include "dialects/graph/widening.h"
 #include "ir/cleanup.h"
 #include "ir/remark.h"
@@ -89,12 +90,6 @@ static void note_gated(const Op *op, Map *gated)
     }
 }
 
-static Value *build(Builder *b, int code, Values operands, NamedAttrs attrs)
-{
-    Op *op = build_inferred(b, registry_op(b->ctx, code), operands, attrs, 1);
-    return op ? op_result(op) : NULL;
-}
-
 /* The weights, or the biases, side by side. A missing bias is -0, which changes no sum. */
 static Value *concatenate(Builder *b, const Group *group, bool biases)
 {
@@ -112,7 +107,7 @@ static Value *concatenate(Builder *b, const Group *group, bool biases)
     }
     if (!value_constant(parts[0]))
         return join_widened(b, (Values){group->count, parts});
-    return build(b, GRAPH_CONCAT, (Values){group->count, parts},
+    return apply(b, GRAPH_CONCAT, (Values){group->count, parts},
                  ATTRS({"axis", attr_int(b->ctx, -1)}));
 }
 
@@ -135,15 +130,14 @@ static bool merge(PassContext *pass, const Group *group)
     Value *weights = concatenate(&aside, group, false);
     Value *biases = biased ? concatenate(&aside, group, true) : NULL;
     Value *input = op_operand(group->at[0].product, 0);
-    Value *result = weights ? build(&b, GRAPH_MATMUL, VALUES(input, weights), NO_ATTRS) : NULL;
+    Value *result = apply(&b, GRAPH_MATMUL, VALUES(input, weights), NO_ATTRS);
     b.loc = bias_loc;
-    if (result && biased)
-        result = biases ? build(&b, GRAPH_ADD, VALUES(result, biases), NO_ATTRS) : NULL;
+    if (biased)
+        result = apply(&b, GRAPH_ADD, VALUES(result, biases), NO_ATTRS);
     if (!result)
         return false;
 
-    const Type *type = type_tensor(b.ctx, ELEM_I64, SHAPE(dim_const(b.ctx, group->count)));
-    Value *sizes = build_constant(&aside, attr_tensor_copy(b.ctx, type, widths));
+    Value *sizes = build_int_list(&aside, (Ints){group->count, widths});
     Op *split = build_inferred(&aside, registry_op(b.ctx, GRAPH_SPLIT), VALUES(result, sizes),
                                ATTRS({"axis", attr_int(b.ctx, -1)}), group->count);
     for (int i = 0; split && i < group->count; i++)

@@ -4,7 +4,7 @@
 #include "dialects/graph/control.h"
 #include "dialects/graph/definitions/build.h"
 #include "dialects/graph/result_sizes.h"
-#include "dialects/graph/unsupported.h"
+#include "dialects/graph/unranked.h"
 #include "ir/pass.h"
 #include "ir/rules/expand.h"
 

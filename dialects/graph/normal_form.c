@@ -106,12 +106,14 @@ static void normalize_reduction(Op *op)
 /* The values that some attributes are limited to, which a body in the table cannot check. */
 static const struct {
     int code;
-    const char *name, *wanted, *choices[3];
+    const char *name;
+    int count;
+    const char *choices[3];
 } keywords[] = {
-    {GRAPH_GELU, "approximate", "none or tanh", {"none", "tanh"}},
-    {GRAPH_GEGLU, "approximate", "none or tanh", {"none", "tanh"}},
-    {GRAPH_BITSHIFT, "direction", "LEFT or RIGHT", {"LEFT", "RIGHT"}},
-    {GRAPH_NEGATIVELOGLIKELIHOODLOSS, "reduction", "none, sum or mean", {"none", "sum", "mean"}},
+    {GRAPH_GELU, "approximate", 2, {"none", "tanh"}},
+    {GRAPH_GEGLU, "approximate", 2, {"none", "tanh"}},
+    {GRAPH_BITSHIFT, "direction", 2, {"LEFT", "RIGHT"}},
+    {GRAPH_NEGATIVELOGLIKELIHOODLOSS, "reduction", 3, {"none", "sum", "mean"}},
 };
 
 static const struct {
@@ -131,17 +133,11 @@ static const struct {
 
 static bool check_keywords(const Op *op)
 {
-    for (int i = 0; i < COUNT_OF(keywords); i++) {
-        if (!op_is(op, keywords[i].code))
-            continue;
-        const char *given = op_string(op, keywords[i].name);
-        bool known = false;
-        for (int c = 0; c < COUNT_OF(keywords[i].choices) && keywords[i].choices[c]; c++)
-            known |= !strcmp(given, keywords[i].choices[c]);
-        if (!known)
-            return op_error(op, "`%s` must be %s, not \"%s\"", keywords[i].name, keywords[i].wanted,
-                            given);
-    }
+    for (int i = 0; i < COUNT_OF(keywords); i++)
+        if (op_is(op, keywords[i].code) &&
+            require_one_of(op, keywords[i].name, (Words){keywords[i].count, keywords[i].choices}) <
+                0)
+            return false;
     return true;
 }
 

@@ -8,7 +8,7 @@
 #include "dialects/graph/fold.h"
 #include "dialects/graph/guards.h"
 #include "dialects/graph/sequences/scan.h"
-#include "dialects/graph/unsupported.h"
+#include "dialects/graph/unranked.h"
 #include "dialects/graph/widening.h"
 #include "dialects/loop/flow.h"
 #include "ir/defined_sizes.h"
@@ -119,7 +119,7 @@ static bool infer_or_leave(Sweep *sweep, Op *op)
     muffle_begin(&muffle, op->ctx, sweep->arena);
     bool fine = infer_and_narrow(sweep, op);
     muffle_end(&muffle, op->ctx);
-    return fine || leave_untyped(op, muffle.message);
+    return fine || leave_untyped(op, muffle.message, muffle.met_limit);
 }
 
 static bool any_has_size(const Value *values, int count, Dim size)

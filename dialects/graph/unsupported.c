@@ -2,93 +2,10 @@
  * them. They are refused here, on the way to an engine. */
 #include "dialects/graph/unsupported.h"
 
-#include "dialects/graph/definitions/sizes.h"
 #include "dialects/graph/expansion.h"
+#include "dialects/graph/unranked.h"
 
 #include <inttypes.h>
-
-static bool may_be_one(Dim size)
-{
-    return !dim_is_const(size) && size->low <= 1 && size->high >= 1;
-}
-
-/* Whether an operand that decides a rank or names axes leaves them open. */
-static bool leaves_open(Context *ctx, const char *name, const Value *operand)
-{
-    Shape shape = value_shape(operand);
-    if (!strcmp(name, "axes") || !strcmp(name, "axis"))
-        return !value_constant(operand) && !dim_is(shape_count(ctx, shape), 0);
-    return !strcmp(name, "shape") && shape.rank == 1 && !dim_is_const(shape.at[0]);
-}
-
-/* Every message about a limit says what is supported, or how to make something constant. */
-static bool tells_of_limit(const char *message)
-{
-    static const char *const signs[] = {" supported", "with -dim", "with -bind", "a fixed window"};
-    for (int i = 0; i < COUNT_OF(signs); i++)
-        if (strstr(message, signs[i]))
-            return true;
-    return false;
-}
-
-static void leave(Op *op, const char *reason)
-{
-    diag_warning(&op->ctx->diag, op->loc, "it is left as it is: %s", reason);
-    op_set_attr(op, "graph.left", attr_int(op->ctx, 1));
-}
-
-/* Whether a Slice steps backward to the largest integer of 32 or 64 bits. */
-static bool steps_back_to_largest(const Op *slice)
-{
-    const Value *end_list = op_operand(slice, 2), *step_list = op_operand(slice, 4);
-    Arena scratch = {0};
-    Sizes ends, steps;
-    bool found = false;
-    if (end_list && step_list && known_sizes(&scratch, end_list, &ends) &&
-        known_sizes(&scratch, step_list, &steps))
-        for (int i = 0; i < ends.count && i < steps.count; i++)
-            found |= steps.at[i]->high < 0 &&
-                     (dim_is(ends.at[i], INT32_MAX) || dim_is(ends.at[i], INT64_MAX));
-    arena_release(&scratch);
-    return found;
-}
-
-void leave_if_disputed(Op *op)
-{
-    if (op_is(op, GRAPH_SLICE) && steps_back_to_largest(op))
-        leave(op, "a negative step to the largest integer gives nothing in ONNX, but reaches the "
-                  "start in ONNX Runtime");
-}
-
-bool leave_untyped(Op *op, const char *message)
-{
-    const Op *branching = op_parent(op);
-    while (branching && !op_is(branching, GRAPH_IF))
-        branching = op_parent(branching);
-    if (!branching && !tells_of_limit(message))
-        return diag_error(&op->ctx->diag, op->loc, "%s", message);
-    leave(op, message);
-    return true;
-}
-
-bool is_unranked(const Op *op)
-{
-    if (op_attr(op, "graph.left"))
-        return true;
-    if (op_is(op, GRAPH_CUMSUM) || op_is(op, GRAPH_CUMPROD)) /* any axis gives the same shape */
-        return false;
-    for (int i = 0; i < op->operand_count; i++) {
-        const PortDef *port = op_def_operand(op->def, i);
-        if (port && op_operand(op, i) && leaves_open(op->ctx, port->name, op_operand(op, i)))
-            return true;
-    }
-    if (!op_is(op, GRAPH_SQUEEZE) || !op_operand(op, 0) || op_operand(op, 1) || op_attr(op, "axes"))
-        return false;
-    for (int d = 0; d < value_rank(op_operand(op, 0)); d++)
-        if (may_be_one(value_shape(op_operand(op, 0)).at[d]))
-            return true;
-    return false;
-}
 
 /* The first unranked operator has typed operands, and its definition says what it would need. */
 bool refuse_unranked(PassContext *pass, Op *func)

@@ -4,16 +4,6 @@
 
 #include "dialects/graph/graph.h"
 
-/* Whether only a run could tell the rank or the axes of the operator's results. Its operands must
- * have types. Inference leaves those of its results unknown. */
-bool is_unranked(const Op *op);
-/* For a file, when inference has failed with `message`. If that is only a limit of gopt's, or lies
- * in a branch that no run may take, the operator counts as unranked from now on. Otherwise this
- * reports the message and returns false. */
-bool leave_untyped(Op *op, const char *message);
-/* For a file, an operator counts as unranked too if runtimes differ on the sizes of its result. */
-void leave_if_disputed(Op *op);
-
 /* These return false after a diagnostic. The first names all unknown operators, and all inputs and
  * outputs that are not tensors of numbers. The second follows inference, and explains an unknown
  * type. */

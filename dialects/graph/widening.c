@@ -2,9 +2,9 @@
 #include "dialects/graph/widening.h"
 
 #include "dialects/graph/definitions/build.h"
+#include "dialects/graph/quantized.h"
 
 enum { LONGEST_CHAIN = 10 };
-enum { CODES, SCALES, ZEROS, PART_COUNT }; /* the operands of DequantizeLinear */
 
 static bool is_known(const Value *value, int steps)
 {
@@ -64,9 +64,9 @@ static bool widens_constants(const Op *op)
     for (int i = 0; i < op->operand_count; i++)
         if (op_operand(op, i) && !value_constant(op_operand(op, i)))
             return false;
-    Elem from = value_elem(op_operand(op, CODES)), to = value_elem(op_result(op));
+    Elem from = value_elem(op_operand(op, QUANTIZED_DATA)), to = value_elem(op_result(op));
     return elem_in(to, ELEMS_FLOAT) && elem_size(from) <= 2 && elem_size(from) < elem_size(to) &&
-           !value_constant(op_operand(op, CODES))->splat;
+           !value_constant(op_operand(op, QUANTIZED_DATA))->splat;
 }
 
 bool widens_weights(const Op *op)
@@ -87,9 +87,9 @@ void narrow_unpacked_codes(Arena *arena, const Op *op, Region *definition)
     Elem elem = op_int(op, "bits") == 4 ? ELEM_U4 : ELEM_U2;
     FOR_OPS(step, definition) {
         if (op_is(step, GRAPH_DEQUANTIZELINEAR) || op_is(step, GRAPH_DEQUANTIZEBLOCKS))
-            narrow_operand(arena, step, CODES, elem);
+            narrow_operand(arena, step, QUANTIZED_DATA, elem);
         if (op_is(step, GRAPH_DEQUANTIZELINEAR))
-            narrow_operand(arena, step, ZEROS, elem);
+            narrow_operand(arena, step, QUANTIZED_ZERO, elem);
     }
 }
 
@@ -107,7 +107,7 @@ static bool read_matrix(const Value *value, Matrix *m)
     *m = (Matrix){op, .column_axis = !swapped};
     if (value_rank(value) != 2 || !widens_constants(op))
         return false;
-    if (op_is(op, GRAPH_CAST) || is_one_number(op_operand(op, SCALES)))
+    if (op_is(op, GRAPH_CAST) || is_one_number(op_operand(op, QUANTIZED_SCALE)))
         return true;
     m->block = op_int(op, "block_size");
     bool by_column = (op_int(op, "axis") + 2) % 2 == m->column_axis;
@@ -120,7 +120,7 @@ bool widened_alike(const Value *a, const Value *b)
     if (!read_matrix(a, &first) || !read_matrix(b, &second) || first.block != second.block ||
         first.column_axis != second.column_axis || first.widening->def != second.widening->def)
         return false;
-    for (int part = 0; part < PART_COUNT; part++) {
+    for (int part = 0; part < QUANTIZED_PARTS; part++) {
         const Value *x = op_operand(first.widening, part), *y = op_operand(second.widening, part);
         if (!x != !y || (x && value_elem(x) != value_elem(y)))
             return false;
@@ -132,9 +132,9 @@ bool widened_alike(const Value *a, const Value *b)
 static const Attr *spread_part(Context *ctx, const Matrix *m, int part)
 {
     const Attr *tensor = value_constant(op_operand(m->widening, part));
-    if (part == CODES || !is_one_number(op_operand(m->widening, part)))
+    if (part == QUANTIZED_DATA || !is_one_number(op_operand(m->widening, part)))
         return tensor;
-    Shape shape = m->block ? value_shape(op_operand(m->widening, SCALES))
+    Shape shape = m->block ? value_shape(op_operand(m->widening, QUANTIZED_SCALE))
                            : SHAPE(value_shape(op_result(m->widening)).at[m->column_axis]);
     return attr_splat(ctx, type_tensor(ctx, tensor->type->elem, shape),
                       attr_tensor_element(tensor, 0));
@@ -145,7 +145,7 @@ static Value *join_part(Builder *b, Values matrices, int part)
 {
     Value **pieces = ARENA_NEW(b->arena, Value *, matrices.count);
     Matrix m = {0};
-    bool uniform = part == ZEROS;
+    bool uniform = part == QUANTIZED_ZERO;
     for (int i = 0; i < matrices.count; i++) {
         read_matrix(matrices.at[i], &m);
         const Attr *piece = spread_part(b->ctx, &m, part);
@@ -154,7 +154,7 @@ static Value *join_part(Builder *b, Values matrices, int part)
             uniform && piece->splat &&
             attr_tensor_element(piece, 0).i == attr_tensor_element(value_constant(pieces[0]), 0).i;
     }
-    const Attr *axis = attr_int(b->ctx, part == CODES || m.block ? m.column_axis : 0);
+    const Attr *axis = attr_int(b->ctx, part == QUANTIZED_DATA || m.block ? m.column_axis : 0);
     Value *joined = apply(b, GRAPH_CONCAT, (Values){matrices.count, pieces}, ATTRS({"axis", axis}));
     if (!joined || !uniform)
         return joined;
@@ -166,12 +166,12 @@ Value *join_widened(Builder *b, Values matrices)
 {
     Matrix m;
     read_matrix(matrices.at[0], &m);
-    Value *parts[PART_COUNT] = {0};
-    for (int part = 0; part < PART_COUNT; part++)
+    Value *parts[QUANTIZED_PARTS] = {0};
+    for (int part = 0; part < QUANTIZED_PARTS; part++)
         if (op_operand(m.widening, part) && !(parts[part] = join_part(b, matrices, part)))
             return NULL;
     const Attr *attrs = m.widening->attrs;
-    if (parts[SCALES]) {
+    if (parts[QUANTIZED_SCALE]) {
         attrs = attr_with(b->ctx, attrs, "block_size", attr_int(b->ctx, m.block));
         attrs = attr_with(b->ctx, attrs, "axis",
                           attr_int(b->ctx, m.block ? !m.column_axis : m.column_axis));

@@ -4,10 +4,8 @@
 #include "frontend/onnx/form.h"
 
 #include "dialects/graph/expansion.h"
+#include "dialects/graph/simplify/file_opset.h"
 #include "frontend/onnx/importer.h"
-
-#define TARGET_OPSET "onnx.target_opset"
-#define AVOIDED_OPS "onnx.avoided_ops"
 
 /* For a module that did not come from a model. */
 enum { DEFAULT_OPSET = 23 };
@@ -17,13 +15,12 @@ enum { MOST_NUMBERS = 1 << 16 };
 Opset module_opset(const Module *module)
 {
     const Attr *opsets = op_attr(module->op, "onnx.opsets");
-    const Attr *avoided = op_attr(module->op, AVOIDED_OPS);
     int64_t ir_version = attr_get_int(module->op->attrs, "onnx.ir_version", 0);
     int64_t own = ir_version == 1 || ir_version == 2 ? 1 : DEFAULT_OPSET;
     if (opsets && opsets->kind == ATTR_DICT)
         own = attr_get_int(opsets, DEFAULT_DOMAIN, own);
     return (Opset){attr_get_int(module->op->attrs, TARGET_OPSET, own), own,
-                   avoided && avoided->kind == ATTR_LIST ? avoided : NULL};
+                   op_attr(module->op, AVOIDED_OPS)};
 }
 
 void choose_opset(Module *module, int64_t version, int avoided_count, const char *const *avoided)
@@ -46,10 +43,7 @@ const char *onnx_op_type(const Op *op)
 
 bool opset_avoids(const Opset *opset, const Op *op)
 {
-    for (int i = 0; opset->avoided && i < opset->avoided->count; i++)
-        if (opset->avoided->items[i] == attr_string(op->ctx, onnx_op_type(op)))
-            return true;
-    return false;
+    return is_avoided(opset->avoided, onnx_op_type(op));
 }
 
 bool form_misfit(Form *form, const char *format, ...)

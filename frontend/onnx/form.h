@@ -8,7 +8,7 @@
 typedef struct Opset {
     int64_t version;     /* to write */
     int64_t source;      /* that the model was read in */
-    const Attr *avoided; /* a list of names, or NULL */
+    const Attr *avoided; /* for is_avoided */
 } Opset;
 
 Opset module_opset(const Module *module);

@@ -2,7 +2,6 @@
  * on unknown types, or concern several results. */
 #include "dialects/graph/definitions/build.h"
 #include "dialects/graph/expansion.h"
-#include "dialects/graph/simplify/simplify.h"
 #include "frontend/onnx/form.h"
 #include "ir/defined_sizes.h"
 

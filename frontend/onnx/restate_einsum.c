@@ -59,12 +59,11 @@ static Value *arranged(Builder *b, Factor f, AxisLabels order)
     return moves ? apply(b, GRAPH_TRANSPOSE, VALUES(f.x), ATTRS({"perm", list})) : f.x;
 }
 
-static Value *reshaped(Builder *b, Value *x, Shape shape, bool allows_zero)
+static Value *apply_reshape(Builder *b, Value *x, Shape shape, bool allows_zero)
 {
     if (!x || shape_provably_equal(value_shape(x), shape))
         return x;
-    const Type *list = type_tensor(b->ctx, ELEM_I64, SHAPE(dim_const(b->ctx, shape.rank)));
-    Value *sizes = build_sizes(b, list, (Sizes){shape.rank, shape.at});
+    Value *sizes = build_shape(b, shape);
     return apply(b, GRAPH_RESHAPE, VALUES(x, sizes),
                  ATTRS({"allowzero", attr_int(b->ctx, allows_zero)}));
 }
@@ -75,8 +74,8 @@ static Value *as_matrices(Builder *b, Value *x, int batch, int middle, bool allo
     Shape from = value_shape(x);
     Dim rows = shape_count(b->ctx, shape_slice(from, batch, middle));
     Dim columns = shape_count(b->ctx, shape_slice(from, middle, from.rank));
-    return reshaped(b, x, shape_concat(shape_slice(from, 0, batch), SHAPE(rows, columns)),
-                    allows_zero);
+    return apply_reshape(b, x, shape_concat(shape_slice(from, 0, batch), SHAPE(rows, columns)),
+                         allows_zero);
 }
 
 static Factor multiplied(Builder *b, Factor left, Factor right, LabelSet needed, bool allows_zero)
@@ -101,8 +100,8 @@ static Factor multiplied(Builder *b, Factor left, Factor right, LabelSet needed,
     w = as_matrices(b, w, batch.rank, depth.rank, allows_zero);
     Value *y = apply(b, GRAPH_MATMUL, VALUES(x, w), NO_ATTRS);
     if (y)
-        y = reshaped(b, y, shape_concat(shape_slice(value_shape(y), 0, batch.rank), outer),
-                     allows_zero);
+        y = apply_reshape(b, y, shape_concat(shape_slice(value_shape(y), 0, batch.rank), outer),
+                          allows_zero);
     return (Factor){y, all};
 }
 

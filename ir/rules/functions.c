@@ -364,6 +364,12 @@ static Datum refuse_word(Interpreter *in, const Datum *x)
     return interpret_fail(in, "%s \"%s\"", x[0].attr->string, x[1].attr->string);
 }
 
+static Datum unsupported(Interpreter *in, const Datum *x)
+{
+    in->ctx->diag.met_limit = true;
+    return refuse(in, x);
+}
+
 static const Function functions[] = {
     {"rank", "v", rank},
     {"shape", "v", shape},
@@ -399,6 +405,7 @@ static const Function functions[] = {
     {"absent", "", absent},
     {"refuse", "t", refuse},
     {"refuse", "tt", refuse_word},
+    {"unsupported", "t", unsupported},
 };
 
 int function_find(const char *name, int parameter_count)

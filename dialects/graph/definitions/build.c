@@ -113,3 +113,17 @@ Value *with_size(Builder *b, int code, Value *x, Dim size)
 {
     return arith_binary(b, code, x, size_as(b, size, value_elem(x)));
 }
+
+Value *reshaped(Builder *b, Value *x, Shape shape)
+{
+    if (!x)
+        return NULL;
+    Space y = generate_begin(b, shape);
+    Index from = index_delinearize(index_linearize(b->ctx, y.index, shape), value_shape(x));
+    return generate_end(b, y, tile_load(b, x, from));
+}
+
+Value *flattened(Builder *b, Value *x)
+{
+    return reshaped(b, x, SHAPE(shape_count(b->ctx, value_shape(x))));
+}

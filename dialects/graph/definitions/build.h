@@ -16,6 +16,10 @@ Value *apply_cast(Builder *b, Value *x, Elem to);
 /* Likewise a reduction of the axes from `first` up to `end`, which it keeps with size 1. */
 Value *reduce_axes(Builder *b, int code, Value *x, int64_t first, int64_t end);
 
+/* Likewise the same elements in row-major order, in a shape of as many. */
+Value *reshaped(Builder *b, Value *x, Shape shape);
+Value *flattened(Builder *b, Value *x);
+
 /* Whether an operand is one number for all, or is omitted. */
 bool is_one_number(const Value *x);
 

@@ -37,12 +37,12 @@ static bool read_geometry(Builder *b, const DeformConvOp *op, Geometry *g)
 {
     Shape x = value_shape(op->x), w = value_shape(op->w);
     int rank = x.rank - FIRST_SPATIAL;
-    if (rank < 1 || rank > MOST_SPATIAL || w.rank != x.rank)
+    if (rank < 1 || w.rank != x.rank)
         return op_error(op->op, "%s and weights of %s must be [batch, channels, 1 to 3 axes]",
                         shape_string(b->ctx, x), shape_string(b->ctx, w));
     if (op->group < 1 || op->offset_group < 1)
         return op_error(op->op, "`group` and `offset_group` must be positive");
-    if (!read_list(op->op, "strides", rank, 1, g->strides) ||
+    if (!require_few_axes(op->op, rank) || !read_list(op->op, "strides", rank, 1, g->strides) ||
         !read_list(op->op, "dilations", rank, 1, g->dilations) ||
         !read_list(op->op, "pads", 2 * rank, 0, g->pads))
         return false;

@@ -318,7 +318,7 @@ static const Format *find_format(const DequantizePackedOp *op)
     for (int i = 0; i < COUNT_OF(formats); i++)
         if (!strcmp(formats[i].name, op->format))
             return &formats[i];
-    op_error(op->op, "the format \"%s\" is not supported", op->format);
+    op_unsupported(op->op, "the format \"%s\" is not supported", op->format);
     return NULL;
 }
 

@@ -18,17 +18,6 @@ bool have_equal_rows(const Value *x, const Value *y)
     return shape_provably_equal(row_shape(x), row_shape(y));
 }
 
-Value *shape_operand(Builder *b, Shape shape)
-{
-    const Type *type = type_tensor(b->ctx, ELEM_I64, SHAPE(dim_const(b->ctx, shape.rank)));
-    return build_sizes(b, type, (Sizes){shape.rank, shape.at});
-}
-
-static Value *size_operand(Builder *b, Dim size)
-{
-    return build_sizes(b, type_tensor(b->ctx, ELEM_I64, (Shape){0}), (Sizes){1, &size});
-}
-
 static Value *zeros(Builder *b, Elem elem, Shape shape)
 {
     Space y = generate_begin(b, shape);
@@ -48,7 +37,7 @@ static Value *move_first_axis(Builder *b, Value *x, int axis)
 
 static Value *reshape_to(Builder *b, Value *x, Shape shape)
 {
-    Value *operand = shape_operand(b, shape);
+    Value *operand = build_shape(b, shape);
     return apply(b, GRAPH_RESHAPE, VALUES(x, operand), ATTRS({"allowzero", attr_int(b->ctx, 1)}));
 }
 
@@ -82,7 +71,7 @@ Value *expand_common_size(Builder *b, const CommonSizeOp *op)
             return NULL;
         common = i ? simpler_size(common, size) : size;
     }
-    return size_operand(b, common);
+    return build_size(b, common);
 }
 
 static bool require_rows(const Op *op, const Value *x, const Value *other)
@@ -201,7 +190,7 @@ static Value *gather(Builder *b, Value *x, Value *index, int axis)
 
 static Value *sizes_along(Builder *b, Packed list, int axis)
 {
-    return gather(b, list.sizes, size_operand(b, dim_const(b->ctx, axis)), 1);
+    return gather(b, list.sizes, build_size(b, dim_const(b->ctx, axis)), 1);
 }
 
 /* A reduction of all of `counts`, as a size. NULL after a diagnostic. */
@@ -285,11 +274,11 @@ static Value *crop_to_common(Builder *b, Packed list, int64_t but)
  * plus the padding of the items that end there. */
 static Value *positions_of_items(Builder *b, Packed list, int axis)
 {
-    Value *lengths = sizes_along(b, list, axis), *first = size_operand(b, dim_const(b->ctx, 0));
+    Value *lengths = sizes_along(b, list, axis), *first = build_size(b, dim_const(b->ctx, 0));
     Dim total = reduced_size(b, list.op, GRAPH_REDUCESUM, lengths);
     if (!total)
         return NULL;
-    Value *room = size_operand(b, row_shape(list.rows).at[axis]);
+    Value *room = build_size(b, row_shape(list.rows).at[axis]);
     Value *padding = apply(b, GRAPH_SUB, VALUES(room, lengths), NO_ATTRS);
     Value *ends = apply(b, GRAPH_CUMSUM, VALUES(lengths, first), NO_ATTRS);
     Space ones = generate_begin(b, SHAPE(dim_addc(total, 1)));
@@ -388,7 +377,7 @@ static bool cut_by_list(Builder *b, const ListSplitOp *op, Cuts *cuts)
         cuts->least = reduced_size(b, op->op, GRAPH_REDUCEMIN, cuts->lengths);
         cuts->most = reduced_size(b, op->op, GRAPH_REDUCEMAX, cuts->lengths);
         total = reduced_size(b, op->op, GRAPH_REDUCESUM, cuts->lengths);
-        Value *axis = size_operand(b, dim_const(b->ctx, 0));
+        Value *axis = build_size(b, dim_const(b->ctx, 0));
         cuts->starts = apply(b, GRAPH_CUMSUM, VALUES(cuts->lengths, axis),
                              ATTRS({"exclusive", attr_int(b->ctx, 1)}));
     }
@@ -418,7 +407,7 @@ static Value *split_rows(Builder *b, const ListSplitOp *op, const Cuts *cuts, Sh
 /* The shapes of the parts. `axis` is -1 if they have lost it. */
 static Value *split_sizes(Builder *b, const Cuts *cuts, Shape largest, int64_t axis)
 {
-    Value *shape = shape_operand(b, largest);
+    Value *shape = build_shape(b, largest);
     Space y = generate_begin(b, SHAPE(cuts->count, dim_const(b->ctx, largest.rank)));
     Dim part = y.index.at[0];
     Value *length =
@@ -456,6 +445,6 @@ Value *expand_list_split(Builder *b, const ListSplitOp *op)
     case LIST_SIZES: return split_sizes(b, &cuts, item, loses_axis ? -1 : axis);
     case LIST_FLOOR:
         return zeros(b, value_elem(op->x), shape_concat(SHAPE(dim_const(b->ctx, 0)), item));
-    default: return size_operand(b, cuts.count);
+    default: return build_size(b, cuts.count);
     }
 }

@@ -9,8 +9,6 @@ enum { LIST_ROWS, LIST_SIZES, LIST_FLOOR, LIST_COUNT, LIST_PARTS };
 /* Whether they have the same sizes after their first axis. For a list's `rows` and its `floor`,
  * that means that nothing is padded. */
 bool have_equal_rows(const Value *x, const Value *y);
-/* A shape as an operand. */
-Value *shape_operand(Builder *b, Shape shape);
 /* Joins the rows of `x` along one of their axes, with graph operators. */
 Value *concat_rows(Builder *b, Value *x, int axis);
 

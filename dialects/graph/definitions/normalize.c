@@ -87,9 +87,9 @@ static bool require_channels(Builder *b, const Op *op, Dim count)
         const char *problem = arena_printf(
             b->arena, "`%s` is %s, but must have one element for each channel of %s",
             op->def->operands[i].name, shape_string(b->ctx, given), shape_string(b->ctx, x));
-        if (!count || given.rank != 1)
+        if (!count)
             return op_error(op, "%s", problem);
-        if (!require_equal(b, op, given.at[0], count, "%s", problem))
+        if (!require_same_shape(b, op, given, SHAPE(count), problem))
             return false;
     }
     return true;
@@ -179,16 +179,6 @@ bool expand_batch_normalization(Builder *b, const BatchNormalizationOp *op, Valu
     return results[0] != NULL;
 }
 
-/* The same elements, in a shape that is known to have as many. */
-static Value *regroup(Builder *b, Value *x, Shape shape)
-{
-    if (!x)
-        return NULL;
-    Space y = generate_begin(b, shape);
-    Index from = index_delinearize(index_linearize(b->ctx, y.index, shape), value_shape(x));
-    return generate_end(b, y, tile_load(b, x, from));
-}
-
 /* Works on [batch, groups, members, positions]. The scale and the bias have an element for each
  * member or, with `by_group`, for each group. */
 static Value *normalize_groups(Builder *b, const Op *op, Dim groups, Dim members, bool by_group)
@@ -197,15 +187,15 @@ static Value *normalize_groups(Builder *b, const Op *op, Dim groups, Dim members
     Shape shape = value_shape(given);
     Dim one = dim_const(b->ctx, 1),
         positions = shape_count(b->ctx, shape_slice(shape, 2, shape.rank));
-    Value *x = regroup(b, given, SHAPE(shape.at[0], groups, members, positions));
+    Value *x = reshaped(b, given, SHAPE(shape.at[0], groups, members, positions));
     x = apply_cast(b, x, widened(value_elem(given)));
     Value *mean = reduce_axes(b, GRAPH_REDUCEMEAN, x, 2, 4);
     Value *centred = apply(b, GRAPH_SUB, VALUES(x, mean), NO_ATTRS);
     Value *factor = inverse_root_mean_square(b, centred, 2, op_float(op, "epsilon"));
     Shape terms = SHAPE(groups, by_group ? one : members, one);
-    Value *scale = regroup(b, op_operand(op, 1), terms);
-    Value *bias = regroup(b, op_operand(op, 2), terms);
-    return regroup(b, rescale(b, op, centred, factor, scale, bias, value_elem(given)), shape);
+    Value *scale = reshaped(b, op_operand(op, 1), terms);
+    Value *bias = reshaped(b, op_operand(op, 2), terms);
+    return reshaped(b, rescale(b, op, centred, factor, scale, bias, value_elem(given)), shape);
 }
 
 Value *expand_instance_normalization(Builder *b, const InstanceNormalizationOp *op)

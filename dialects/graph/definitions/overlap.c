@@ -39,12 +39,12 @@ static bool check_conv_transpose(Builder *b, const ConvTransposeOp *op)
                      shape_string(b->ctx, x), shape_string(b->ctx, w), op->group);
     if (x.rank != w.rank || x.rank <= FIRST_SPATIAL || op->group < 1)
         return op_error(op->op, "%s", problem);
-    if (x.rank > FIRST_SPATIAL + MOST_SPATIAL)
-        return op_error(op->op, "at most %d spatial axes are supported", MOST_SPATIAL);
+    if (!require_few_axes(op->op, x.rank - FIRST_SPATIAL))
+        return false;
     Shape taps = shape_slice(w, FIRST_SPATIAL, w.rank);
     if (!shape_is_static(taps) || shape_count(b->ctx, taps)->high > LARGEST_STEP)
-        return op_error(op->op, "weights of %s must have a fixed window of at most %d taps",
-                        shape_string(b->ctx, w), LARGEST_STEP);
+        return op_unsupported(op->op, "weights of %s must have a fixed window of at most %d taps",
+                              shape_string(b->ctx, w), LARGEST_STEP);
     if (op->kernel_shape.count && op_attr(op->op, "kernel_shape") != attr_dims(b->ctx, taps))
         return op_error(op->op, "`kernel_shape` does not agree with weights of %s",
                         shape_string(b->ctx, w));
@@ -56,20 +56,14 @@ static bool check_conv_transpose(Builder *b, const ConvTransposeOp *op)
         return true;
     problem = arena_printf(b->arena, "a bias of %s does not fit weights of %s",
                            shape_string(b->ctx, value_shape(op->b)), shape_string(b->ctx, w));
-    if (value_rank(op->b) != 1)
-        return op_error(op->op, "%s", problem);
-    return require_equal(b, op->op, value_shape(op->b).at[0], dim_mulc(w.at[1], op->group), "%s",
-                         problem);
+    return require_same_shape(b, op->op, value_shape(op->b), SHAPE(dim_mulc(w.at[1], op->group)),
+                              problem);
 }
 
 /* Works out the result's size and the padding before it, each from the other. */
 static bool place_image(Builder *b, const ConvTransposeOp *op, Overlap *o)
 {
-    enum { NOTSET, VALID, SAME_UPPER, SAME_LOWER };
-    int mode = !*op->auto_pad
-                   ? NOTSET
-                   : require_one_of(op->op, "auto_pad",
-                                    WORDS("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"));
+    int mode = read_auto_pad(op->op);
     int64_t extra[MAX_RANK], wanted[MAX_RANK];
     int skipped = op->output_shape.count == FIRST_SPATIAL + o->rank ? FIRST_SPATIAL : 0;
     if (mode < 0 || !read_list(op->op, "output_padding", o->rank, 0, extra) ||
@@ -79,15 +73,15 @@ static bool place_image(Builder *b, const ConvTransposeOp *op, Overlap *o)
         Dim windows = value_shape(op->x).at[FIRST_SPATIAL + d];
         Dim last = dim_add(dim_mulc(dim_addc(windows, -1), o->strides[d]), last_tap(o, d));
         Dim full = dim_addc(last, 1 + extra[d]);
-        if (op->output_shape.count || mode >= SAME_UPPER) {
+        if (op->output_shape.count || mode >= PAD_SAME_UPPER) {
             Dim size = op->output_shape.count ? dim_const(b->ctx, wanted[skipped + d])
                                               : dim_mulc(windows, o->strides[d]);
             Dim total = dim_maxc(dim_sub(full, size), 0);
-            shape_append(&o->before, dim_divc(dim_addc(total, mode != SAME_UPPER), 2));
+            shape_append(&o->before, dim_divc(dim_addc(total, mode != PAD_SAME_UPPER), 2));
             shape_append(&o->image, size);
         } else {
-            shape_append(&o->before, dim_const(b->ctx, mode == VALID ? 0 : o->pads[d]));
-            int64_t total = mode == VALID ? 0 : o->pads[d] + o->pads[o->rank + d];
+            shape_append(&o->before, dim_const(b->ctx, mode == PAD_VALID ? 0 : o->pads[d]));
+            int64_t total = mode == PAD_VALID ? 0 : o->pads[d] + o->pads[o->rank + d];
             shape_append(&o->image, dim_addc(full, -total));
         }
     }

@@ -51,9 +51,7 @@ static bool require_one_each(Builder *b, const Op *op, const char *name, const V
 {
     const char *problem = arena_printf(b->arena, "`%s` of %s does not fit a batch of %s", name,
                                        shape_string(b->ctx, value_shape(list)), dim_string(batch));
-    if (value_rank(list) != 1)
-        return op_error(op, "%s", problem);
-    return require_equal(b, op, value_shape(list).at[0], batch, "%s", problem);
+    return require_same_shape(b, op, value_shape(list), SHAPE(batch), problem);
 }
 
 Value *expand_reverse_sequence(Builder *b, const ReverseSequenceOp *op)

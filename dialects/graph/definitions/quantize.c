@@ -109,8 +109,8 @@ static bool read_elem(const Op *op, const char *name, ElemSet allowed, Elem *ele
 {
     int64_t given = op_int(op, name);
     if (given && !elem_in(given, ELEMS_ANY))
-        return op_error(op, "`%s` is the element type %" PRId64 ", which is not supported", name,
-                        given);
+        return op_unsupported(op, "`%s` is the element type %" PRId64 ", which is not supported",
+                              name, given);
     if (given && !elem_in(given, allowed))
         return op_error(op, "`%s` cannot be %s", name, elem_name((Elem)given));
     *elem = given ? (Elem)given : *elem;

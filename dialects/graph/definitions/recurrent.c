@@ -111,8 +111,7 @@ static Space mirror_begin(Builder *b, const Layer *layer, Dim direction, Dim seq
         Value *last = with_number(b, ARITH_SUB, load_length(b, layer, sequence), 1);
         Value *mirrored = with_number(b, ARITH_MAX, arith_binary(b, ARITH_SUB, last, step), 0);
         if (strcmp(mode, "reverse") != 0)
-            mirrored = arith_select(b, arith_cast(b, arith_index(b, direction), ELEM_BOOL),
-                                    mirrored, step);
+            mirrored = arith_select(b, size_as(b, direction, ELEM_BOOL), mirrored, step);
         step = mirrored;
     }
     return lookup_begin(b, step, layer->length,
@@ -165,9 +164,8 @@ static Value *initial_state(Builder *b, const Layer *layer, int number)
 static Op *build_rounds(Builder *b, const Layer *layer)
 {
     int count = layer->cell->states;
-    const Type *number = type_tensor(b->ctx, ELEM_I64, (Shape){0});
     Value *projected = project(b, layer), *operands[LOOP_FIRST + MOST_STATES] = {0};
-    operands[LOOP_TRIPS] = build_sizes(b, number, (Sizes){1, &layer->length});
+    operands[LOOP_TRIPS] = build_size(b, layer->length);
     for (int i = 0; i < count; i++)
         operands[LOOP_FIRST + i] = initial_state(b, layer, i);
     Op *loop = build_untyped(b, registry_op(b->ctx, GRAPH_LOOP),
@@ -177,7 +175,7 @@ static Op *build_rounds(Builder *b, const Layer *layer)
     Value *args = loop->regions[0].args, *round = &args[ROUND_NUMBER];
     Value *yielded[YIELD_CARRIED + MOST_STATES + 1] = {&args[ROUND_CONDITION]};
     Value **states = yielded + YIELD_CARRIED;
-    round->type = number;
+    round->type = operands[LOOP_TRIPS]->type;
     args[ROUND_CONDITION].type = type_tensor(b->ctx, ELEM_BOOL, (Shape){0});
     for (int i = 0; i < count; i++) {
         states[i] = &args[ROUND_CARRIED + i];

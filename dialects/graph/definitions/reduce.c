@@ -29,7 +29,7 @@ static Value *reduce(Builder *b, const Op *op, ReduceKind kind, bool average)
     Elem elem = value_elem(x), wide = elem == ELEM_BOOL ? ELEM_U8 : widened(elem);
     Value *total = reduce_end(b, inner, arith_cast(b, tile_load(b, x, from), wide));
     if (average) {
-        Value *count = arith_cast(b, arith_index(b, shape_count(b->ctx, extents)), wide);
+        Value *count = size_as(b, shape_count(b->ctx, extents), wide);
         total = arith_binary(b, ARITH_DIV, total, count);
     }
     return generate_end(b, y, arith_cast(b, total, elem));

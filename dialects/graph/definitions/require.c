@@ -105,8 +105,9 @@ bool require_shape(Builder *b, const Op *op, int number, Shape wanted)
 bool require_result_rank(const Op *op, int64_t rank)
 {
     return rank <= MAX_RANK ||
-           op_error(op, "the result would have %" PRId64 " axes, but at most %d are supported",
-                    rank, MAX_RANK);
+           op_unsupported(op,
+                          "the result would have %" PRId64 " axes, but at most %d are supported",
+                          rank, MAX_RANK);
 }
 
 bool require_axis(const Op *op, int rank, int64_t *axis)

@@ -19,6 +19,7 @@ bool require_single(Builder *b, const Op *op, int number);
 /* That an operand, unless it is omitted, has this shape. */
 bool require_shape(Builder *b, const Op *op, int number, Shape wanted);
 bool require_named_shape(Builder *b, const Op *op, const char *name, Shape found, Shape wanted);
+/* The same with a message of the caller's own. */
 bool require_same_shape(Builder *b, const Op *op, Shape found, Shape wanted, const char *problem);
 /* That the result's rank is one that a Shape can hold. */
 bool require_result_rank(const Op *op, int64_t rank);

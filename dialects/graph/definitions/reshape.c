@@ -5,14 +5,6 @@
 
 static const char undetermined[] = "beside a size below 1, a -1 in `shape` could be anything";
 
-/* The elements of `x` in row-major order, in a shape of the same count. */
-static Value *reshape(Builder *b, Value *x, Shape shape)
-{
-    Space y = generate_begin(b, shape);
-    Index from = index_delinearize(index_linearize(b->ctx, y.index, shape), value_shape(x));
-    return generate_end(b, y, tile_load(b, x, from));
-}
-
 /* Replaces the sizes 0 and -1 by what they stand for. */
 static bool resolve_shape(Builder *b, const ReshapeOp *op, Shape *shape)
 {
@@ -108,7 +100,7 @@ Value *expand_reshape(Builder *b, const ReshapeOp *op)
     if (!read_entries(b, op->op, op->shape, &entries) || !sizes_to_shape(op->op, entries, &shape) ||
         !settle_late_shape(b, op, &shape) || !resolve_shape(b, op, &shape))
         return NULL;
-    return reshape(b, op->x, shape);
+    return reshaped(b, op->x, shape);
 }
 
 Value *expand_flatten(Builder *b, const FlattenOp *op)
@@ -121,7 +113,7 @@ Value *expand_flatten(Builder *b, const FlattenOp *op)
     int axis = (int)(op->axis < 0 ? op->axis + from.rank : op->axis);
     Dim rows = shape_count(b->ctx, shape_slice(from, 0, axis));
     Dim columns = shape_count(b->ctx, shape_slice(from, axis, from.rank));
-    return reshape(b, op->x, SHAPE(rows, columns));
+    return reshaped(b, op->x, SHAPE(rows, columns));
 }
 
 static bool find_squeezed(Builder *b, const SqueezeOp *op, bool *squeezed)
@@ -130,8 +122,8 @@ static bool find_squeezed(Builder *b, const SqueezeOp *op, bool *squeezed)
     for (int d = 0; !op->has_axes && d < from.rank; d++) {
         squeezed[d] = dim_is(from.at[d], 1);
         if (!squeezed[d] && from.at[d]->low <= 1 && from.at[d]->high >= 1)
-            return op_error(op->op, "without `axes`, the rank depends on whether %s is 1; %s",
-                            dim_string(from.at[d]), how_to_fix(op->op, from.at[d]));
+            return op_unsupported(op->op, "without `axes`, the rank depends on whether %s is 1; %s",
+                                  dim_string(from.at[d]), how_to_fix(op->op, from.at[d]));
     }
     for (int i = 0; i < op->axes.count; i++) {
         int axis = (int)op->axes.at[i];

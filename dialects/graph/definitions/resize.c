@@ -79,7 +79,7 @@ static Value *simplest_fractions(Builder *b, const ResizeOp *op)
         Value *value = arith_cast(b, arith_binary(b, ARITH_DIV, terms[0], terms[1]), ELEM_F32);
         found = arith_binary(b, ARITH_EQ, value, scale);
     }
-    Value *is_under = arith_cast(b, arith_index(b, y.index.at[1]), ELEM_BOOL);
+    Value *is_under = size_as(b, y.index.at[1], ELEM_BOOL);
     Value *term = arith_cast(b, arith_select(b, is_under, terms[1], terms[0]), ELEM_I64);
     Value *fits =
         is_between(b, scale, 1 / largest_scale, dim_const(b->ctx, (int64_t)largest_scale));
@@ -97,11 +97,11 @@ static Fraction ratio(Dim to, Dim from)
     return (Fraction){dim_maxc(to, 1), dim_maxc(from, 1)};
 }
 
-static bool require_entries(Builder *b, const Op *op, const char *name, const Value *x, int count)
+static bool require_entries(const Op *op, const char *name, const Value *x, int count)
 {
     return (value_rank(x) == 1 && dim_is(value_shape(x).at[0], count)) ||
            op_error(op, "`%s` must be a list of %d, not %s", name, count,
-                    type_string(b->ctx, x->type));
+                    type_string(op->ctx, x->type));
 }
 
 static Dim scaled_size(const Axis *axis)
@@ -140,7 +140,7 @@ static Dim late_term(Builder *b, const Op *op, Value *fractions, int number)
 static bool read_scales(Builder *b, Resizing *r)
 {
     const Op *op = r->op->op;
-    if (!require_entries(b, op, "scales", r->op->scales, r->count))
+    if (!require_entries(op, "scales", r->op->scales, r->count))
         return false;
     Value *fractions = NULL;
     for (Axis *axis = r->axes; axis < r->axes + r->count; axis++) {
@@ -186,7 +186,7 @@ static bool read_target_sizes(Builder *b, Resizing *r)
     int policy = require_one_of(op, "keep_aspect_ratio_policy",
                                 WORDS("stretch", "not_larger", "not_smaller"));
     Sizes sizes;
-    if (policy < 0 || !require_entries(b, op, "sizes", r->op->sizes, r->count) ||
+    if (policy < 0 || !require_entries(op, "sizes", r->op->sizes, r->count) ||
         !read_counts(b, op, r->op->sizes, &sizes))
         return false;
     r->late = !known_sizes(b->arena, r->op->sizes, &(Sizes){0});
@@ -223,7 +223,7 @@ static bool read_geometry(Builder *b, Resizing *r)
         return op_error(op->op, "needs either `scales` or `sizes`");
     if (r->transform == CROP && !op->roi)
         return op_error(op->op, "tf_crop_and_resize needs `roi`");
-    if (r->transform == CROP && !require_entries(b, op->op, "roi", op->roi, 2 * r->count))
+    if (r->transform == CROP && !require_entries(op->op, "roi", op->roi, 2 * r->count))
         return false;
     return is_given(b, op->scales) ? read_scales(b, r) : read_target_sizes(b, r);
 }

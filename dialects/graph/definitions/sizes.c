@@ -86,9 +86,9 @@ bool require_list(const Op *op, const Value *operand)
     if (value_rank(operand) > 1)
         return op_error(op, "`%s` must be a list, not %s", name, type);
     if (!dim_is_const(count))
-        return op_error(op, "`%s` must have a fixed length, but is %s; %s", name, type,
-                        how_to_fix(op, count));
-    return count->number <= MOST_SIZES || op_error(op, "`%s` is too long, at %s", name, type);
+        return op_unsupported(op, "`%s` must have a fixed length, but is %s; %s", name, type,
+                              how_to_fix(op, count));
+    return count->number <= MOST_SIZES || op_unsupported(op, "`%s` is too long, at %s", name, type);
 }
 
 bool read_ints(Builder *b, const Op *op, const Value *operand, Ints *ints)
@@ -98,16 +98,17 @@ bool read_ints(Builder *b, const Op *op, const Value *operand, Ints *ints)
         return false;
     bool is_empty = value_rank(operand) && dim_is(value_shape(operand).at[0], 0);
     if (!is_empty && !known_sizes(b->arena, operand, &sizes))
-        return op_error(op,
-                        "`%s` depends on tensor data, but must follow from constants; make the "
-                        "input that it comes from a constant with -bind",
-                        operand_name(op, operand));
+        return op_unsupported(
+            op,
+            "`%s` depends on tensor data, but must follow from constants; make the "
+            "input that it comes from a constant with -bind",
+            operand_name(op, operand));
     int64_t *at = ARENA_NEW(b->arena, int64_t, sizes.count);
     for (int i = 0; i < sizes.count; i++) {
         if (!dim_is_const(sizes.at[i]))
-            return op_error(op, "`%s` must be constant, but holds %s; %s",
-                            operand_name(op, operand), dim_string(sizes.at[i]),
-                            how_to_fix(op, sizes.at[i]));
+            return op_unsupported(op, "`%s` must be constant, but holds %s; %s",
+                                  operand_name(op, operand), dim_string(sizes.at[i]),
+                                  how_to_fix(op, sizes.at[i]));
         at[i] = sizes.at[i]->number;
     }
     *ints = (Ints){sizes.count, at};
@@ -144,8 +145,7 @@ bool read_axes(Builder *b, const Op *op, const Value *operand, int rank, int cou
 Dim run_time_size(Builder *b, const Op *op, Value *count)
 {
     if (count && !dim_is(shape_count(b->ctx, value_shape(count)), 1)) {
-        Value *scalar =
-            build_sizes(b, type_tensor(b->ctx, ELEM_I64, SHAPE(dim_const(b->ctx, 0))), (Sizes){0});
+        Value *scalar = build_shape(b, (Shape){0});
         count = apply(b, GRAPH_RESHAPE, VALUES(count, scalar), NO_ATTRS);
     }
     return count ? flow_read_size(b, count, run_time_message(op, BAD_RUN_TIME_SIZE)) : NULL;
@@ -162,10 +162,7 @@ bool elem_holds(Elem elem, Dim d)
 
 static const Attr *list_of(Builder *b, const Dim *at, int count)
 {
-    const Attr **items = ARENA_NEW(b->arena, const Attr *, count);
-    for (int i = 0; i < count; i++)
-        items[i] = attr_dim(at[i]);
-    return attr_list(b->ctx, count, items);
+    return attr_dim_list(b->ctx, (DimList){(Dim *)at, count, count});
 }
 
 static const Attr *values_attr(Builder *b, Shape shape, Sizes sizes)
@@ -204,4 +201,29 @@ Dim wrap_negative(Dim position, Dim extent)
         return dim_add(position, extent);
     Dim is_negative = dim_minc(dim_maxc(dim_mulc(position, -1), 0), 1);
     return dim_add(position, dim_mul(is_negative, extent));
+}
+
+Value *build_size(Builder *b, Dim size)
+{
+    return build_sizes(b, type_tensor(b->ctx, ELEM_I64, (Shape){0}), (Sizes){1, &size});
+}
+
+static const Type *list_type(Context *ctx, int count)
+{
+    return type_tensor(ctx, ELEM_I64, SHAPE(dim_const(ctx, count)));
+}
+
+Value *build_size_list(Builder *b, Sizes sizes)
+{
+    return build_sizes(b, list_type(b->ctx, sizes.count), sizes);
+}
+
+Value *build_shape(Builder *b, Shape shape)
+{
+    return build_size_list(b, (Sizes){shape.rank, shape.at});
+}
+
+Value *build_int_list(Builder *b, Ints ints)
+{
+    return build_constant(b, attr_tensor_copy(b->ctx, list_type(b->ctx, ints.count), ints.at));
 }

@@ -37,6 +37,11 @@ Dim run_time_size(Builder *b, const Op *op, Value *count);
 bool elem_holds(Elem elem, Dim d);
 /* A constant if it can be, or else a graph.Dims; NULL if the rank is too high for that. */
 Value *build_sizes(Builder *b, const Type *type, Sizes sizes);
+/* The same for a scalar, and for lists, of i64. */
+Value *build_size(Builder *b, Dim size);
+Value *build_size_list(Builder *b, Sizes sizes);
+Value *build_shape(Builder *b, Shape shape);
+Value *build_int_list(Builder *b, Ints ints);
 /* A position that counts from the end of `extent` if it is negative. */
 Dim wrap_negative(Dim position, Dim extent);
 

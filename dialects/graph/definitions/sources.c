@@ -51,15 +51,12 @@ static int clamp_axis(int64_t axis, int rank)
 Value *expand_shape(Builder *b, const ShapeOp *op)
 {
     int rank = value_rank(op->x), end = op->has_end ? clamp_axis(op->end, rank) : rank;
-    Shape sizes = shape_slice(value_shape(op->x), clamp_axis(op->start, rank), end);
-    const Type *type = type_tensor(b->ctx, ELEM_I64, SHAPE(dim_const(b->ctx, sizes.rank)));
-    return build_sizes(b, type, (Sizes){sizes.rank, sizes.at});
+    return build_shape(b, shape_slice(value_shape(op->x), clamp_axis(op->start, rank), end));
 }
 
 Value *expand_size(Builder *b, const SizeOp *op)
 {
-    Dim count = shape_count(b->ctx, value_shape(op->x));
-    return build_sizes(b, type_tensor(b->ctx, ELEM_I64, (Shape){0}), (Sizes){1, &count});
+    return build_size(b, shape_count(b->ctx, value_shape(op->x)));
 }
 
 /* Whether `tensor`, which may be NULL, has just one element, and if so which. */
@@ -129,7 +126,7 @@ static Value *fractional_range(Builder *b, const RangeOp *op, double start, doub
         return NULL;
     }
     Space y = generate_begin(b, SHAPE(dim_const(b->ctx, count > 0 ? (int64_t)count : 0)));
-    Value *steps = arith_cast(b, arith_index(b, y.index.at[0]), type->elem);
+    Value *steps = size_as(b, y.index.at[0], type->elem);
     Value *offset = scale_by(b, steps, delta);
     Value *element = arith_binary(b, ARITH_ADD, offset, arith_float(b, type, start));
     return generate_end(b, y, arith_cast(b, element, value_elem(op->start)));

@@ -9,11 +9,6 @@ static bool require_numeric_result(const Op *op)
     return op_int(op, "output_datatype") != ELEM_BOOL || op_error(op, "cannot give bool");
 }
 
-static Value *real(Builder *b, Dim d)
-{
-    return arith_cast(b, arith_index(b, d), ELEM_F64);
-}
-
 /* The sum of `weights[k] * cos(k * angle)`, where the angle goes once round. */
 static Value *cosine_window(Builder *b, const Op *op, const double *weights, int count)
 {
@@ -21,8 +16,8 @@ static Value *cosine_window(Builder *b, const Op *op, const double *weights, int
     if (!require_numeric_result(op) || !read_count(b, op, 0, 0, &size))
         return NULL;
     Space y = generate_begin(b, SHAPE(size));
-    Value *period = real(b, op_int(op, "periodic") ? size : dim_addc(size, -1));
-    Value *turns = arith_binary(b, ARITH_DIV, real(b, y.index.at[0]), period);
+    Value *period = size_as(b, op_int(op, "periodic") ? size : dim_addc(size, -1), ELEM_F64);
+    Value *turns = arith_binary(b, ARITH_DIV, size_as(b, y.index.at[0], ELEM_F64), period);
     Value *sum = arith_float(b, turns->type, weights[0]);
     for (int k = 1; k < count; k++) {
         Value *wave = arith_unary(b, ARITH_COS, scale_by(b, turns, 2 * M_PI * k));
@@ -54,11 +49,11 @@ static Value *mel_edges(Builder *b, const MelWeightMatrixOp *op, Dim count, Dim 
     Value *knee = arith_float(b, type_scalar(b->ctx, ELEM_F64), 700);
     Value *low = arith_binary(b, ARITH_ADD, load_single(b, op->lower_edge_hertz, ELEM_F64), knee);
     Value *high = arith_binary(b, ARITH_ADD, load_single(b, op->upper_edge_hertz, ELEM_F64), knee);
-    Value *step = real(b, y.index.at[0]);
-    Value *share = arith_binary(b, ARITH_DIV, step, real(b, count));
+    Value *step = size_as(b, y.index.at[0], ELEM_F64);
+    Value *share = arith_binary(b, ARITH_DIV, step, size_as(b, count, ELEM_F64));
     Value *factor = arith_binary(b, ARITH_POW, arith_binary(b, ARITH_DIV, high, low), share);
     Value *hertz = arith_binary(b, ARITH_SUB, arith_binary(b, ARITH_MUL, low, factor), knee);
-    Value *bin = arith_binary(b, ARITH_MUL, hertz, real(b, dim_addc(dft_length, 1)));
+    Value *bin = arith_binary(b, ARITH_MUL, hertz, size_as(b, dim_addc(dft_length, 1), ELEM_F64));
     bin = arith_binary(b, ARITH_DIV, bin, load_single(b, op->sample_rate, ELEM_F64));
     return generate_end(b, y, arith_unary(b, ARITH_FLOOR, bin));
 }
@@ -75,7 +70,7 @@ Value *expand_mel_weight_matrix(Builder *b, const MelWeightMatrixOp *op)
     Value *edges = mel_edges(b, op, dim_addc(filters, 2), dft_length);
 
     Space y = generate_begin(b, SHAPE(dim_addc(dim_divc(dft_length, 2), 1), filters));
-    Value *bin = real(b, y.index.at[0]), *corners[3];
+    Value *bin = size_as(b, y.index.at[0], ELEM_F64), *corners[3];
     for (int i = 0; i < COUNT_OF(corners); i++)
         corners[i] = tile_load(b, edges, SHAPE(dim_addc(y.index.at[1], i)));
     Value *peak = corners[1];

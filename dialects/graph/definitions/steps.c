@@ -31,18 +31,6 @@ Value *load_or_zero(Builder *b, Value *x, Index at)
     return arith_cast(b, load_padded(b, x, at, zero), widened(value_elem(x)));
 }
 
-Value *reshaped(Builder *b, Value *x, Shape shape)
-{
-    Space y = generate_begin(b, shape);
-    Index from = index_delinearize(index_linearize(b->ctx, y.index, shape), value_shape(x));
-    return generate_end(b, y, tile_load(b, x, from));
-}
-
-Value *flattened(Builder *b, Value *x)
-{
-    return reshaped(b, x, SHAPE(shape_count(b->ctx, value_shape(x))));
-}
-
 Value *integer(Builder *b, int64_t number)
 {
     return arith_int(b, type_scalar(b->ctx, ELEM_I64), number);

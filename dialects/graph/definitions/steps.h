@@ -14,9 +14,6 @@ Shape rows_along(Shape shape, int axis);
 Value *load_along(Builder *b, Value *x, Index at, int axis, Value *position);
 /* The widened element at an index that may lie outside `x`, where it is 0. */
 Value *load_or_zero(Builder *b, Value *x, Index at);
-/* The same elements in row-major order, in a shape of as many. */
-Value *reshaped(Builder *b, Value *x, Shape shape);
-Value *flattened(Builder *b, Value *x);
 
 Value *integer(Builder *b, int64_t number);
 /* Rounded down, for an i64 from 1 to 2^53. It is negative for 0. */

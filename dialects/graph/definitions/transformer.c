@@ -73,7 +73,7 @@ static Value *rotated(Builder *b, const RotaryEmbeddingOp *op, Value *x, Value *
     partner.at[WIDTH] = dim_add(column, op->interleaved ? towards : dim_mul(towards, count));
     Value *cosine = load_widened(b, cosines, broadcast_index(value_shape(cosines), pairs, angle));
     Value *sine = load_widened(b, sines, broadcast_index(value_shape(sines), pairs, angle));
-    Value *sign = arith_cast(b, arith_index(b, towards), value_elem(sine));
+    Value *sign = size_as(b, towards, value_elem(sine));
     Value *own = arith_binary(b, ARITH_MUL, load_widened(b, x, at), cosine);
     Value *other = arith_binary(b, ARITH_MUL, load_widened(b, x, partner), sine);
     return arith_binary(b, ARITH_SUB, own, arith_binary(b, ARITH_MUL, other, sign));
@@ -151,10 +151,8 @@ static bool mask_shape(Builder *b, const OnnxAttentionOp *op, Shape scores, Shap
     *shape = SHAPE(op->key_counts ? scores.at[BATCH] : one, one,
                    is_banded(op) ? scores.at[LENGTH] : one, scores.at[WIDTH]);
     const char *counts = "`key_counts` must have one entry for each of the batch";
-    if (op->key_counts && (value_rank(op->key_counts) == 1
-                               ? !require_equal(b, op->op, value_shape(op->key_counts).at[0],
-                                                shape->at[0], "%s", counts)
-                               : !op_error(op->op, "%s", counts)))
+    if (op->key_counts &&
+        !require_same_shape(b, op->op, value_shape(op->key_counts), SHAPE(shape->at[0]), counts))
         return false;
     if (!op->mask)
         return true;
@@ -274,8 +272,9 @@ static bool prepare_heads(Builder *b, const OnnxAttentionOp *op, Value *k, Value
         return false;
     Shape scores = value_shape(h->q);
     if (!op->has_scale && !dim_is_const(scores.at[WIDTH]))
-        return op_error(op->op, "without `scale`, the width of a head must be fixed, but is %s; %s",
-                        dim_string(scores.at[WIDTH]), how_to_fix(op->op, scores.at[WIDTH]));
+        return op_unsupported(op->op,
+                              "without `scale`, the width of a head must be fixed, but is %s; %s",
+                              dim_string(scores.at[WIDTH]), how_to_fix(op->op, scores.at[WIDTH]));
     h->scale = op->has_scale ? op->scale : 1 / sqrt((double)scores.at[WIDTH]->number);
     scores.at[WIDTH] = value_shape(k).at[LENGTH];
     if (!op->mask && !op->key_counts && !is_banded(op))

@@ -27,6 +27,20 @@ bool read_list(const Op *op, const char *name, int count, int64_t least, int64_t
     return true;
 }
 
+bool require_few_axes(const Op *op, int count)
+{
+    return count <= MOST_SPATIAL ||
+           op_unsupported(op, "the window has %d axes, but at most %d are supported", count,
+                          MOST_SPATIAL);
+}
+
+int read_auto_pad(const Op *op)
+{
+    if (!*op_string(op, "auto_pad"))
+        return PAD_NOTSET;
+    return require_one_of(op, "auto_pad", WORDS("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"));
+}
+
 /* From a window's first tap to just after its last. */
 static Dim reach(const Window *w, int axis)
 {
@@ -59,9 +73,11 @@ static void pad_as_given(Window *w, int axis, int64_t before, int64_t after, boo
 static bool read_window(Builder *b, const Op *op, Shape taps, Window *w)
 {
     Shape x = value_shape(op_operand(op, 0));
-    if (taps.rank < 1 || taps.rank > MOST_SPATIAL || x.rank != FIRST_SPATIAL + taps.rank)
+    if (taps.rank < 1 || x.rank != FIRST_SPATIAL + taps.rank)
         return op_error(op, "a window of %s does not fit %s as [batch, channels, 1 to 3 axes]",
                         shape_string(b->ctx, taps), shape_string(b->ctx, x));
+    if (!require_few_axes(op, taps.rank))
+        return false;
     *w = (Window){.rank = taps.rank, .input = shape_slice(x, FIRST_SPATIAL, x.rank), .taps = taps};
     int64_t pads[2 * MOST_SPATIAL];
     if (!read_list(op, "strides", w->rank, 1, w->strides) ||
@@ -69,18 +85,16 @@ static bool read_window(Builder *b, const Op *op, Shape taps, Window *w)
         !read_list(op, "pads", 2 * w->rank, 0, pads))
         return false;
 
-    const char *mode = op_string(op, "auto_pad");
-    bool upper = !strcmp(mode, "SAME_UPPER"), same = upper || !strcmp(mode, "SAME_LOWER");
-    if (!strcmp(mode, "VALID"))
+    int mode = read_auto_pad(op);
+    if (mode < 0)
+        return false;
+    if (mode == PAD_VALID)
         memset(pads, 0, sizeof pads);
-    else if (!same && strcmp(mode, "NOTSET") != 0 && *mode)
-        return op_error(
-            op, "`auto_pad` must be NOTSET, VALID, SAME_UPPER or SAME_LOWER, not \"%s\"", mode);
     const char *problem = arena_printf(b->arena, "a window of %s does not fit into %s",
                                        shape_string(b->ctx, taps), shape_string(b->ctx, x));
     for (int d = 0; d < w->rank; d++) {
-        if (same)
-            pad_to_same(w, d, upper);
+        if (mode >= PAD_SAME_UPPER)
+            pad_to_same(w, d, mode == PAD_SAME_UPPER);
         else
             pad_as_given(w, d, pads[d], pads[w->rank + d], attr_get_int(op->attrs, "ceil_mode", 0));
         if (!require_at_most(b, op, dim_const(b->ctx, 1), taps.at[d], "%s", problem) ||
@@ -115,9 +129,7 @@ static bool check_conv(Builder *b, const ConvOp *op)
         return true;
     problem = arena_printf(b->arena, "a bias of %s does not fit weights of %s",
                            shape_string(b->ctx, value_shape(op->b)), shape_string(b->ctx, w));
-    if (value_rank(op->b) != 1)
-        return op_error(op->op, "%s", problem);
-    return require_equal(b, op->op, value_shape(op->b).at[0], w.at[0], "%s", problem);
+    return require_same_shape(b, op->op, value_shape(op->b), SHAPE(w.at[0]), problem);
 }
 
 static void fill_with_tensor(Builder *b, Op *anchor, int region, Value *x, Shape extents)
@@ -154,11 +166,8 @@ Value *expand_conv(Builder *b, const ConvOp *op)
 /* Reads the window, and opens the generate of the result. */
 static bool pool_begin(Builder *b, const Op *op, Window *w, Space *y)
 {
-    int count = op_ints(op, "kernel_shape").count;
-    if (count > MOST_SPATIAL)
-        return op_error(op, "`kernel_shape` has %d axes, but at most %d are supported", count,
-                        MOST_SPATIAL);
-    if (!read_window(b, op, op_index(op, "kernel_shape"), w))
+    if (!require_few_axes(op, op_ints(op, "kernel_shape").count) ||
+        !read_window(b, op, op_index(op, "kernel_shape"), w))
         return false;
     Shape planes = shape_slice(value_shape(op_operand(op, 0)), 0, FIRST_SPATIAL);
     *y = generate_begin(b, shape_concat(planes, w->output));
@@ -261,7 +270,7 @@ Value *expand_average_pool(Builder *b, const AveragePoolOp *op)
     Dim taps = dim_const(b->ctx, 1);
     for (int d = 0; d < w.rank; d++)
         taps = dim_mul(taps, taps_inside(&w, d, y.index, op->count_include_pad));
-    Value *count = arith_cast(b, arith_index(b, taps), value_elem(sum));
+    Value *count = size_as(b, taps, value_elem(sum));
     Value *mean = arith_binary(b, ARITH_DIV, sum, count);
     return generate_end(b, y, arith_cast(b, mean, value_elem(op->x)));
 }

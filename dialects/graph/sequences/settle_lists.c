@@ -1,6 +1,7 @@
 /* What lists need once there are types. An empty list does not say the rank of its items, so that
  * is taken from the first typed tensor that shares its path. So are the sizes, but only as a guess:
  * if it is wrong, the list counts as padded. */
+#include "dialects/graph/definitions/sizes.h"
 #include "dialects/graph/sequences/list.h"
 #include "ir/defined_sizes.h"
 
@@ -111,7 +112,7 @@ static void replace_empty(PassContext *pass, const Op *func, Op *empty, const Ty
             shape.at[d] = shape.at[0];
     const Attr *zero =
         attr_splat(b.ctx, type_tensor(b.ctx, item->elem, SHAPE(dim_const(b.ctx, 1))), (Scalar){0});
-    op_replace(empty, untyped(&b, GRAPH_CONSTANTOFSHAPE, VALUES(shape_operand(&b, shape)),
+    op_replace(empty, untyped(&b, GRAPH_CONSTANTOFSHAPE, VALUES(build_shape(&b, shape)),
                               ATTRS({"value", zero})));
 }
 

@@ -2,8 +2,6 @@
 #include "dialects/graph/definitions/build.h"
 #include "dialects/graph/simplify/simplify.h"
 
-enum { OPSET_ALLOW_ZERO = 14 };
-
 static Respelling one_step(int code)
 {
     return (Respelling){1, {{.code = code}}};

@@ -4,6 +4,7 @@
 
 #include "dialects/graph/definitions/sizes.h"
 #include "dialects/graph/graph.h"
+#include "dialects/graph/simplify/file_opset.h"
 #include "ir/rules/rewrite.h"
 
 /* weights.c */
@@ -42,25 +43,6 @@ bool sink_transposes(PassContext *pass, Op *func, bool *changed);
 static inline bool wants_part(const PassOptions *options, const char *name)
 {
     return !name_list_has(options->disabled, name);
-}
-
-/* The opset that the file will have. */
-static inline int64_t target_opset(const PassContext *pass)
-{
-    return attr_get_int(pass->module->op->attrs, "onnx.target_opset", INT64_MAX);
-}
-
-/* A list of i64, which is a constant unless it has symbols. */
-static inline Value *build_size_list(Builder *b, Sizes sizes)
-{
-    Shape length = SHAPE(dim_const(b->ctx, sizes.count));
-    return build_sizes(b, type_tensor(b->ctx, ELEM_I64, length), sizes);
-}
-
-static inline Value *build_int_list(Builder *b, Ints ints)
-{
-    const Type *type = type_tensor(b->ctx, ELEM_I64, SHAPE(dim_const(b->ctx, ints.count)));
-    return build_constant(b, attr_tensor_copy(b->ctx, type, ints.at));
 }
 
 #endif

@@ -13,9 +13,6 @@
 #include "ir/steps.h"
 
 enum { LARGEST_GROUP = 128, TYPICAL_SIZE = 64, ALWAYS_TRIED = 16 };
-/* Before this opset, Softmax has no axis but the last. */
-enum { OPSET_SOFTMAX_AXIS = 13 };
-
 typedef struct Group {
     PassContext *pass;
     Ints perm;
@@ -43,7 +40,7 @@ static bool can_turn(const Group *g, const Op *op)
         value_rank(is_reduction(op) ? op_operand(op, 0) : op_result(op)) != g->perm.count)
         return false;
     if (op_is(op, GRAPH_SOFTMAX) || op_is(op, GRAPH_LOGSOFTMAX))
-        return !op_int(op, "flatten") && target_opset(g->pass) >= OPSET_SOFTMAX_AXIS;
+        return !op_int(op, "flatten") && target_opset(g->pass->module) >= OPSET_SOFTMAX_AXIS;
     if (op_is(op, GRAPH_SLICE))
         return op_operand(op, 3) && known_sizes(g->pass->scratch, op_operand(op, 3), &(Sizes){0});
     if (op_is(op, GRAPH_PAD))

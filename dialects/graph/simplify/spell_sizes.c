@@ -7,9 +7,6 @@
 #include "dialects/graph/simplify/simplify.h"
 #include "ir/cleanup.h"
 
-/* The first opsets with Mod, with Min and Max on integers, and with a part of a Shape. */
-enum { OPSET_MOD = 10, OPSET_INTEGER_EXTREMES = 12, OPSET_SHAPE_RANGE = 15 };
-
 typedef struct Speller {
     Builder b;
     int64_t opset;
@@ -230,17 +227,15 @@ static Value *spell_list(Speller *s, Sizes sizes)
 static Value *spell_dims(PassContext *pass, const Value *dims, Op *place)
 {
     Arena scratch = {0};
-    Speller s = {pass_builder(pass, place), target_opset(pass), value_rank(dims) > 0,
+    Speller s = {pass_builder(pass, place), target_opset(pass->module), value_rank(dims) > 0,
                  .scratch = &scratch};
     s.b.loc = NULL;
     find_sources(&s, place);
     Sizes sizes;
     known_sizes(&scratch, dims, &sizes);
     Value *x = s.as_list ? spell_list(&s, sizes) : spell(&s, sizes.at[0]);
-    if (value_rank(dims) == 2) {
-        Shape shape = value_shape(dims);
-        x = binary(&s, GRAPH_RESHAPE, x, build_size_list(&s.b, (Sizes){2, shape.at}));
-    }
+    if (value_rank(dims) == 2)
+        x = binary(&s, GRAPH_RESHAPE, x, build_shape(&s.b, value_shape(dims)));
     arena_release(&scratch);
     return apply_cast(&s.b, x, value_elem(dims));
 }
@@ -250,8 +245,7 @@ static Value *spell_splat(PassContext *pass, const Attr *tensor, Op *place)
     Builder b = pass_builder(pass, place);
     b.loc = NULL;
     const Type *single = type_tensor(b.ctx, tensor->type->elem, SHAPE(dim_const(b.ctx, 1)));
-    Shape shape = tensor->type->shape;
-    Value *sizes = build_size_list(&b, (Sizes){shape.rank, shape.at});
+    Value *sizes = build_shape(&b, tensor->type->shape);
     return apply(&b, GRAPH_CONSTANTOFSHAPE, VALUES(sizes),
                  ATTRS({"value", attr_splat(b.ctx, single, attr_tensor_element(tensor, 0))}));
 }
@@ -275,19 +269,17 @@ static bool spell_operands(PassContext *pass, Op *user)
 
 static bool uses_avoided_operator(const PassContext *pass, const Respelling *respelling)
 {
-    const Attr *avoided = op_attr(pass->module->op, "onnx.avoided_ops");
-    for (int i = 0; avoided && avoided->kind == ATTR_LIST && i < avoided->count; i++)
-        for (int step = 0; step < respelling->count; step++)
-            if (avoided->items[i] ==
-                attr_string(pass->ctx, registry_op(pass->ctx, respelling->steps[step].code)->name))
-                return true;
+    for (int step = 0; step < respelling->count; step++)
+        if (is_avoided(op_attr(pass->module->op, AVOIDED_OPS),
+                       registry_op(pass->ctx, respelling->steps[step].code)->name))
+            return true;
     return false;
 }
 
 static bool respell_reshapes(PassContext *pass, Op *func)
 {
     FOR_NESTED_OPS(op, func) {
-        Respelling respelling = find_respelling(op, target_opset(pass));
+        Respelling respelling = find_respelling(op, target_opset(pass->module));
         if (!respelling.count || uses_avoided_operator(pass, &respelling))
             continue;
         Builder b = pass_builder(pass, op);

@@ -20,9 +20,7 @@ static bool check_loss(Builder *b, const NegativeLogLikelihoodLossOp *op)
     problem =
         arena_printf(b->arena, "`weight` is %s, but must have one element for each class of %s",
                      shape_string(b->ctx, value_shape(op->weight)), shape_string(b->ctx, x));
-    if (value_rank(op->weight) != 1)
-        return op_error(op->op, "%s", problem);
-    return require_equal(b, op->op, value_shape(op->weight).at[0], x.at[1], "%s", problem);
+    return require_same_shape(b, op->op, value_shape(op->weight), SHAPE(x.at[1]), problem);
 }
 
 /* For each target its weight or, with `as_loss`, its loss; 0 if it is ignored. */
