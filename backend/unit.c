@@ -1,6 +1,8 @@
 /* Drives LLVM's optimizer and code generator. Threads touch only their unit, never gopt's IR. */
 #include "backend/unit.h"
 
+#include "backend/quotients.h"
+
 #include <llvm-c/Analysis.h>
 #include <llvm-c/ErrorHandling.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -177,6 +179,7 @@ static void generate_code(Unit *unit, LLVMCodeGenFileType type)
 {
     char *message = NULL;
     LLVMMemoryBufferRef code;
+    pin_quotients(unit->module);
     if (LLVMTargetMachineEmitToMemoryBuffer(unit->machine, unit->module, type, &message, &code)) {
         take_error(unit, message);
         return;
