@@ -101,7 +101,8 @@ Job *job_begin(void)
 {
     Job *job = malloc(sizeof *job);
     if (job)
-        *job = (Job){.lock = PTHREAD_MUTEX_INITIALIZER, .ring = {&job->ring, &job->ring}};
+        *job = (Job){.lock = PTHREAD_MUTEX_INITIALIZER,
+                     .ring = {.older = &job->ring, .newer = &job->ring}};
     return job;
 }
 
