@@ -2,6 +2,8 @@
  * of weights and the broadcast inputs. */
 #include "lowering/target.h"
 
+#include "common/targets.h"
+
 #define X86_V2 "cx16,popcnt,sse3,ssse3,sse4.1,sse4.2"
 #define X86_V3 X86_V2 ",avx,avx2,bmi,bmi2,f16c,fma,lzcnt,movbe"
 #define X86_V4 X86_V3 ",avx512f,avx512bw,avx512cd,avx512dq,avx512vl"
@@ -13,32 +15,27 @@
 #define ARM(suffix, more)                                                                          \
     "aarch64" suffix, ARCH_AARCH64, "aarch64-unknown-linux-gnu", "generic", "neon" more, true, 16, \
         32, 5, 4
-#define NVIDIA(number)                                                                             \
-    "sm_" #number, ARCH_NVPTX, "nvptx64-nvidia-cuda", "sm_" #number, "ptx78", true, 16, .sm = number
+#define NVIDIA(number, kilobytes, count)                                                           \
+    {"sm_" #number,                                                                                \
+     ARCH_NVPTX,                                                                                   \
+     "nvptx64-nvidia-cuda",                                                                        \
+     "sm_" #number,                                                                                \
+     "ptx78",                                                                                      \
+     true,                                                                                         \
+     16,                                                                                           \
+     .sm = number,                                                                                 \
+     .shared_bytes = kilobytes * 1024,                                                             \
+     .multiprocessors = count},
 
-#ifdef __x86_64__
-#include <cpuid.h>
-#define BASELINE "x86-64-v2"
-#else
-#include <sys/auxv.h>
-#define BASELINE "aarch64"
-#endif
-
-static const Target targets[] = {
-    {"x86-64-v2", ARCH_X86_64, X86_TRIPLE, "x86-64-v2", X86_V2, false, 16, 16, 4,
-     .tile_vectors = 2},
-    {LEVEL_3("", ""), .has_dot = false},
-    {LEVEL_3("+vnni", ",avxvnni"), .has_dot = true},
-    {LEVEL_4("", ""), .has_dot = false},
-    {LEVEL_4("+vnni", ",avx512vnni"), .has_dot = true},
-    {ARM("", ""), .has_dot = false},
-    {ARM("+dotprod", ",dotprod"), .has_dot = true},
-    {NVIDIA(75), .shared_bytes = 64 * 1024, .multiprocessors = 40},   /* T4 */
-    {NVIDIA(80), .shared_bytes = 163 * 1024, .multiprocessors = 108}, /* A100 */
-    {NVIDIA(86), .shared_bytes = 99 * 1024, .multiprocessors = 72},   /* A10 */
-    {NVIDIA(89), .shared_bytes = 99 * 1024, .multiprocessors = 58},   /* L4 */
-    {NVIDIA(90), .shared_bytes = 227 * 1024, .multiprocessors = 132}, /* H100 */
-};
+static const Target targets[] = {{"x86-64-v2", ARCH_X86_64, X86_TRIPLE, "x86-64-v2", X86_V2, false,
+                                  16, 16, 4, .tile_vectors = 2},
+                                 {LEVEL_3("", ""), .has_dot = false},
+                                 {LEVEL_3("+vnni", ",avxvnni"), .has_dot = true},
+                                 {LEVEL_4("", ""), .has_dot = false},
+                                 {LEVEL_4("+vnni", ",avx512vnni"), .has_dot = true},
+                                 {ARM("", ""), .has_dot = false},
+                                 {ARM("+dotprod", ",dotprod"), .has_dot = true},
+                                 GPU_TARGETS(NVIDIA)};
 
 const Target *target_list(int *count)
 {
@@ -46,38 +43,10 @@ const Target *target_list(int *count)
     return targets;
 }
 
-#ifdef __x86_64__
-/* Older compilers' __builtin_cpu_supports does not know it. */
-static bool has_avx_vnni(void)
-{
-    unsigned eax = 0, unused;
-    __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused);
-    return eax & bit_AVXVNNI;
-}
-#endif
-
-static const char *native_name(void)
-{
-#ifdef __x86_64__
-    bool v3 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-              __builtin_cpu_supports("bmi2");
-    bool v4 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
-              __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    if (v3 && v4)
-        return __builtin_cpu_supports("avx512vnni") ? "x86-64-v4+vnni" : "x86-64-v4";
-    if (v3)
-        return has_avx_vnni() ? "x86-64-v3+vnni" : "x86-64-v3";
-#else
-    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
-        return "aarch64+dotprod";
-#endif
-    return BASELINE;
-}
-
 const Target *target_find(const char *name)
 {
     if (!strcmp(name, "native"))
-        name = native_name();
+        name = native_target_name();
     for (int i = 0; i < COUNT_OF(targets); i++)
         if (!strcmp(targets[i].name, name))
             return &targets[i];
@@ -118,7 +87,8 @@ const Target *module_host_target(const Module *module)
     const Target *target = module_target(module);
     if (!target || target->arch != ARCH_NVPTX)
         return target;
-    const char *name = op_attr(module->op, "host") ? op_string(module->op, "host") : BASELINE;
+    const char *name =
+        op_attr(module->op, "host") ? op_string(module->op, "host") : BASELINE_TARGET;
     const Target *host = target_find(name);
     if (host && host->arch != ARCH_NVPTX)
         return host;

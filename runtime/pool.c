@@ -62,8 +62,14 @@ struct ThreadPool {
     atomic_int sleepers;
     int threads;
     int started;    /* threads that exist, with the caller */
+    unsigned forks; /* as when they were started */
     Share shares[]; /* the first is the caller's */
 };
+
+/* Between the first process and this one. A child has none of its parent's workers. */
+static unsigned forks;
+
+static int start_workers(ThreadPool *pool);
 
 /* Working */
 
@@ -230,6 +236,8 @@ void thread_pool_launch(void *opaque_pool, GoptKernel *kernel, const void *argum
         kernel(arguments, 0, tasks);
         return;
     }
+    if (pool->forks != forks)
+        start_workers(pool); /* the shares of any that fail to start are stolen */
     for (int64_t first = 0; first < tasks;) {
         uint32_t count = tasks - first < UINT32_MAX ? (uint32_t)(tasks - first) : UINT32_MAX;
         fork_and_join(pool, (Job){kernel, arguments, first}, count, (uint64_t)threads,
@@ -258,9 +266,24 @@ static void block_signals(sigset_t *previous)
     pthread_sigmask(SIG_SETMASK, &blocked, previous);
 }
 
+static void count_fork(void)
+{
+    forks++;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
 /* Returns an error number. */
 static int start_workers(ThreadPool *pool)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    pool->forks = forks;
+    atomic_store(&pool->sleepers, 0);
+
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
@@ -300,7 +323,7 @@ void thread_pool_destroy(ThreadPool *pool)
     if (!pool)
         return;
     set_state(pool, STOPPING);
-    for (int t = 1; t < pool->started; t++)
+    for (int t = 1; pool->forks == forks && t < pool->started; t++)
         pthread_join(pool->shares[t].thread, NULL);
     free(pool);
 }

@@ -1,4 +1,5 @@
-/* The threads that run a session's kernels. One thread at a time uses a pool, and works too. */
+/* The threads that run a session's kernels. One thread at a time uses a pool, and works too. After
+ * a fork, a pool that was idle starts new workers in the child when it needs them. */
 #ifndef GOPT_RUNTIME_POOL_H
 #define GOPT_RUNTIME_POOL_H
 

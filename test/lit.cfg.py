@@ -25,7 +25,10 @@ config.test_exec_root = os.path.join(build, "test")
 
 tools = [f"{build}/bin", f"{build}/test/bin", lit_config.params["llvm_tools"]]
 config.environment["PATH"] = os.pathsep.join([*tools, config.environment["PATH"]])
-config.environment["PYTHONPATH"] = os.path.join(tests, "Inputs")
+config.environment["PYTHONPATH"] = os.pathsep.join([f"{tests}/Inputs", f"{build}/python"])
+# An engine's key has only the compiler's version, so those of an earlier build must go.
+config.environment["GOPT_CACHE_DIR"] = os.path.join(build, "test", "engine-cache")
+shutil.rmtree(config.environment["GOPT_CACHE_DIR"], ignore_errors=True)
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 # Starting a thread for each core takes longer than the tests' small products do.
 config.environment["OPENBLAS_NUM_THREADS"] = "1"
@@ -47,6 +50,8 @@ config.available_features.add(platform.machine())
 if sanitize:
     config.available_features.add("sanitize")
     config.environment["SANITIZED"] = "1"
+elif os.path.isdir(f"{build}/python"):
+    config.available_features.add("python-package")
 if shutil.which("vim"):
     config.available_features.add("vim")
 

@@ -12,6 +12,7 @@
 #include "frontend/driver/plugins.h"
 #include "frontend/driver/precision/precision.h"
 #include "frontend/driver/profiles/footprint.h"
+#include "frontend/driver/record/metadata.h"
 #include "frontend/driver/record/provenance.h"
 #include "frontend/driver/record/test_vector.h"
 #include "frontend/driver/remarks.h"
@@ -340,6 +341,8 @@ static bool read_input(Compilation *c, const Source *source)
                 cut_and_specialize(c->module, c->options) &&
                 declare_states(c->module, c->options) && choose_target(c->module, c->target) &&
                 choose_host(c->module, c->options->host) && check_ptx_output(c);
+    if (fine && report_is_stored(c->options))
+        metadata_write(c->module, backend_engine_annex(c->engine, ENGINE_SECTION_METADATA));
     monitor_end_phase(&c->monitor);
     return fine;
 }

@@ -52,7 +52,7 @@ static bool fix_symbol(Specializer *s, Dim symbol, int64_t size)
     return true;
 }
 
-Dim find_input_size(const Op *func, const char *flag, const char *name, ErrorText *error)
+static Dim find_symbol(const Op *func, const char *flag, const char *name, ErrorText *error)
 {
     NearestName nearest = {.typed = name};
     Arena scratch = {0};
@@ -80,11 +80,37 @@ Dim find_input_size(const Op *func, const char *flag, const char *name, ErrorTex
     return found;
 }
 
+Dim find_input_size(const Op *func, const char *flag, const char *name, ErrorText *error)
+{
+    Dim size = find_symbol(func, flag, name, error);
+    const char *bracket = strrchr(name, '[');
+    char *end = NULL;
+    long axis = bracket ? strtol(bracket + 1, &end, 10) : 0;
+    if (size || !bracket || end == bracket + 1 || strcmp(end, "]") != 0)
+        return size;
+    const char *input = arena_printf(&func->ctx->arena, "%.*s", (int)(bracket - name), name);
+    int number;
+    if (!find_input(func, input, &number, error))
+        return NULL;
+    Shape shape = value_shape(&func->regions[0].args[number]);
+    if (axis >= -shape.rank && axis < shape.rank)
+        return shape.at[axis < 0 ? axis + shape.rank : axis];
+    error_text_set(error, "-%s: the input '%s' has rank %d, and so no axis %ld", flag, input,
+                   shape.rank, axis);
+    return NULL;
+}
+
 static bool fix_size(Specializer *s, FixedSize fixed)
 {
     ErrorText error;
     Dim size = find_input_size(s->func, "dim", fixed.symbol, &error);
-    return size ? fix_symbol(s, size, fixed.size) : refuse(s, &error);
+    if (!size)
+        return refuse(s, &error);
+    if (size->kind == DIM_SIZE)
+        return fix_symbol(s, size, fixed.size);
+    return dim_is(size, fixed.size) ||
+           diag_error(&s->ctx->diag, s->func->loc, "-dim: %s is %s, so it cannot be %" PRId64,
+                      fixed.symbol, dim_string(size), fixed.size);
 }
 
 bool find_input(const Op *func, const char *name, int *number, ErrorText *error)

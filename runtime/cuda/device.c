@@ -34,35 +34,31 @@ GoptStatus gpu_device_allocate(const GpuDevice *device, size_t bytes, const char
 
 /* Choosing */
 
-static GoptStatus find_handle(GpuDevice *device)
+GoptStatus gpu_identify(const CudaDriver *cuda, int ordinal, GpuIdentity *gpu)
 {
-    const CudaDriver *cuda = &device->cuda;
-    int count = 0;
+    int count = 0, major = 0, minor = 0;
     CudaResult result = cuda->device_count(&count);
-    if (result == CUDA_OK && (device->ordinal < 0 || device->ordinal >= count))
-        return STATUS_FAIL(GOPT_ERROR_ARGUMENT, "there is no GPU %d: the driver finds %d",
-                           device->ordinal, count);
+    if (result == CUDA_OK && (ordinal < 0 || ordinal >= count))
+        return STATUS_FAIL(GOPT_ERROR_ARGUMENT, "there is no GPU %d: the driver finds %d", ordinal,
+                           count);
     if (result == CUDA_OK)
-        result = cuda->device(&device->handle, device->ordinal);
-    return cuda_check(cuda, result, "find the GPU");
+        result = cuda->device(&gpu->handle, ordinal);
+    if (result != CUDA_OK)
+        return cuda_check(cuda, result, "find the GPU");
+    result = cuda->device_attribute(&major, CUDA_DEVICE_MAJOR, gpu->handle);
+    if (result == CUDA_OK)
+        result = cuda->device_attribute(&minor, CUDA_DEVICE_MINOR, gpu->handle);
+    if (result == CUDA_OK)
+        result =
+            cuda->device_attribute(&gpu->shared_bytes, CUDA_DEVICE_MOST_SHARED_BYTES, gpu->handle);
+    gpu->sm = 10 * major + minor;
+    return cuda_check(cuda, result, "ask about the GPU");
 }
 
 /* A later GPU runs an earlier one's code, but may have less shared memory. */
-static GoptStatus check_capable(const GpuDevice *device)
+static GoptStatus check_capable(const GpuDevice *device, int sm, int shared_bytes)
 {
-    const CudaDriver *cuda = &device->cuda;
     const EngineGpu *tables = device->tables;
-    int major = 0, minor = 0, shared_bytes = 0;
-    CudaResult result = cuda->device_attribute(&major, CUDA_DEVICE_MAJOR, device->handle);
-    if (result == CUDA_OK)
-        result = cuda->device_attribute(&minor, CUDA_DEVICE_MINOR, device->handle);
-    if (result == CUDA_OK)
-        result =
-            cuda->device_attribute(&shared_bytes, CUDA_DEVICE_MOST_SHARED_BYTES, device->handle);
-    if (result != CUDA_OK)
-        return cuda_check(cuda, result, "ask about the GPU");
-
-    int sm = 10 * major + minor;
     if (sm < tables->sm)
         return STATUS_FAIL(GOPT_ERROR_UNSUPPORTED,
                            "GPU %d is too old: it is sm_%d, but the engine needs %s; compile the "
@@ -159,13 +155,15 @@ static GoptStatus load_engine(GpuDevice *device, const EngineFile *file)
 
 static GoptStatus open_device(GpuDevice *device, const EngineFile *file)
 {
+    GpuIdentity gpu = {0};
     GoptStatus status = cuda_driver_open(&device->cuda);
     if (status == GOPT_OK)
-        status = find_handle(device);
+        status = gpu_identify(&device->cuda, device->ordinal, &gpu);
     if (status == GOPT_OK)
-        status = check_capable(device);
+        status = check_capable(device, gpu.sm, gpu.shared_bytes);
     if (status != GOPT_OK)
         return status;
+    device->handle = gpu.handle;
     CudaContext context = NULL;
     CudaResult result = device->cuda.retain_context(&context, device->handle);
     if (result != CUDA_OK)

@@ -18,6 +18,14 @@ typedef struct GpuDevice {
     CudaAddress weights;
 } GpuDevice;
 
+typedef struct GpuIdentity {
+    int handle;
+    int sm;           /* its compute capability: 86 is 8.6 */
+    int shared_bytes; /* the most that a block can have */
+} GpuIdentity;
+
+GoptStatus gpu_identify(const CudaDriver *cuda, int ordinal, GpuIdentity *gpu);
+
 /* The GPUs that an engine has been loaded on. */
 typedef struct GpuDevices {
     pthread_mutex_t lock;

@@ -54,6 +54,7 @@ typedef enum EngineSectionKind {
      * whether it is given, and if so the same. One section a sample. */
     ENGINE_SECTION_TEST_VECTOR,
     ENGINE_SECTION_PROFILES, /* a list of lists of: symbol, least, typical, greatest */
+    ENGINE_SECTION_METADATA, /* what the model says of itself; see docs/format.md */
 
     /* From here on, a runtime that skipped the section would run the engine wrongly. */
     ENGINE_FIRST_DEMAND = 64,

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -75,6 +76,22 @@ static void test_workers_sleep_and_wake(ThreadPool *pool)
     thread_pool_launch(pool, meet, &arrived, 2, 1);
 }
 
+/* A child may destroy the pool at once, or launch and get workers of its own. */
+static void test_fork(ThreadPool *pool, int launches)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(120);
+        atomic_llong arrived = 0;
+        if (launches)
+            thread_pool_launch(pool, meet, &arrived, 2, 1);
+        thread_pool_destroy(pool);
+        _exit(0);
+    }
+    int status = -1;
+    assert(waitpid(child, &status, 0) == child && status == 0);
+}
+
 int main(void)
 {
     alarm(120); /* a lost wake-up, or a worker that never sleeps, would hang */
@@ -86,6 +103,8 @@ int main(void)
         test_a_small_launch_is_not_shared(pool);
         if (threads > 1)
             test_workers_sleep_and_wake(pool);
+        test_fork(pool, 0);
+        test_fork(pool, threads > 1);
         thread_pool_destroy(pool);
     }
     return 0;

@@ -1,11 +1,10 @@
-/* A name is a symbol if there is one so spelled, and otherwise an input with an axis. */
+/* Reads ranges of sizes, and finds the symbols that they are for. */
 #include "frontend/driver/profiles/ranges.h"
 
 #include "frontend/driver/specialize.h"
 #include "runtime/cli/flags.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #define FLAG "shape-profile"
 
@@ -42,31 +41,10 @@ bool profiles_check_flags(const CompileOptions *options, ErrorText *error)
            error_text_set(error, "-" FLAG ": only an engine can have several profiles");
 }
 
-/* The size of `INPUT[AXIS]`, or of a symbol. NULL if there is none. */
-static Dim find_size(const Op *func, const char *name, Arena *arena, ErrorText *error)
-{
-    Dim size = find_input_size(func, FLAG, name, error);
-    const char *bracket = strrchr(name, '[');
-    char *end = NULL;
-    long axis = bracket ? strtol(bracket + 1, &end, 10) : 0;
-    if (size || !bracket || end == bracket + 1 || strcmp(end, "]") != 0)
-        return size;
-    const char *input = arena_printf(arena, "%.*s", (int)(bracket - name), name);
-    int number;
-    if (!find_input(func, input, &number, error))
-        return NULL;
-    Shape shape = value_shape(&func->regions[0].args[number]);
-    if (axis >= -shape.rank && axis < shape.rank)
-        return shape.at[axis < 0 ? axis + shape.rank : axis];
-    error_text_set(error, "-" FLAG ": the input '%s' has rank %d, and so no axis %ld", input,
-                   shape.rank, axis);
-    return NULL;
-}
-
 static bool resolve(const Op *func, SizeRange range, Arena *arena, SizeRanges *ranges,
                     ErrorText *error)
 {
-    Dim size = find_size(func, range.symbol, arena, error);
+    Dim size = find_input_size(func, FLAG, range.symbol, error);
     if (!size)
         return false;
     if (size->kind != DIM_SIZE)

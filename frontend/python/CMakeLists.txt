@@ -1,0 +1,28 @@
+# Leaves a package that can be imported in BUILD/python.
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+    return()
+endif()
+
+set(package ${PROJECT_BINARY_DIR}/python/gopt)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/gopt
+     gopt/*.py gopt/*.pyi gopt/py.typed)
+foreach(name ${files})
+    cmake_path(GET name PARENT_PATH folder)
+    file(MAKE_DIRECTORY ${package}/${folder})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/gopt/${name} ${package}/${name} SYMBOLIC)
+endforeach()
+
+# The target gopt-python-NAME is the module gopt._NAME, for Python 3.11 and all later ones.
+function(gopt_extension name library)
+    set(target gopt-python-${name})
+    add_library(${target} MODULE ${ARGN})
+    set_target_properties(${target} PROPERTIES PREFIX _ OUTPUT_NAME ${name} SUFFIX .abi3.so
+                          LIBRARY_OUTPUT_DIRECTORY ${package})
+    target_compile_definitions(${target} PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
+    target_link_libraries(${target} PRIVATE Python::Module ${library})
+    target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
+endfunction()
+
+gopt_extension(runtime gopt-runtime-static runtime.c runner.c)
+gopt_extension(libgopt libgopt libgopt.c)
