@@ -68,6 +68,15 @@ if "pytorch" in lit_config.params:
     config.available_features.add("pytorch")
     config.substitutions.append(("%{pytorch}", shlex.quote(lit_config.params["pytorch"])))
 
+# -Dray=PYTHON likewise names one that has Ray Data.
+if "ray" in lit_config.params:
+    config.available_features.add("ray")
+    config.substitutions.append(("%{ray}", shlex.quote(lit_config.params["ray"])))
+
+# -Dbackend-score has ONNX's runner take all its tests, and not a sample.
+if "backend-score" in lit_config.params:
+    config.available_features.add("backend-score")
+
 # -Dtsan turns on the test that builds the runtime again, under ThreadSanitizer.
 if "tsan" in lit_config.params:
     config.available_features.add("thread-sanitizer")

@@ -51,6 +51,6 @@ def warn(message: str) -> None:
     """Blames the first caller outside the package."""
     level = 1
     frame: FrameType | None = sys._getframe()
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and (frame.f_globals.get("__package__") or "").split(".")[0] == __package__:
         level, frame = level + 1, frame.f_back
     warnings.warn(message, GoptWarning, level)

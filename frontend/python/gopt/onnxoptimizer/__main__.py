@@ -1,0 +1,3 @@
+from gopt.onnxoptimizer import main
+
+main()

@@ -1,0 +1,3 @@
+from gopt.onnxsim import main
+
+main()
