@@ -35,9 +35,8 @@ def time_starts(model: Path) -> None:
     runs = [subprocess.check_output(command).split() for _ in range(STARTS)]
     imports, opens = ([1e3 * float(run[k]) for run in runs] for k in range(2))
     print(f"import after numpy: {statistics.median(imports):.0f} ms")
-    print(
-        f"second start: {statistics.median(opens):.0f} ms, from {min(opens):.0f} to {max(opens):.0f}"
-    )
+    median = statistics.median(opens)
+    print(f"second start: {median:.0f} ms, from {min(opens):.0f} to {max(opens):.0f}")
 
 
 def build_caller(build: Path, folder: str) -> ctypes.CDLL:
@@ -60,19 +59,20 @@ def time_calls(title: str, engine: Path, caller: ctypes.CDLL, seconds: float) ->
     caller.gopt_engine_open(os.fsencode(engine), None, ctypes.byref(own_engine))
     caller.gopt_session_create(own_engine, 1, ctypes.byref(own_session))
     pointers = (ctypes.c_void_p * len(feed))(*(array.ctypes.data for array in feed.values()))
-    in_c, added = [], []
+    arguments = own_session, len(feed), pointers, ctypes.c_long(TOKENS)
+    turns = []
     end = time.monotonic() + seconds
     while time.monotonic() < end:
-        began = time.perf_counter_ns()
+        first = time.perf_counter_ns()
         session.run(None, feed)
-        in_python = time.perf_counter_ns() - began
-        in_c.append(caller.timed_call(own_session, len(feed), pointers, ctypes.c_long(TOKENS)))
-        added.append(in_python - in_c[-1])
-    if min(in_c) < 0:
-        sys.exit("the call through the C API failed")
-    print(
-        f"{title}: {statistics.median(in_c) / 1e3:.1f} us in C, and Python adds {statistics.median(added) / 1e3:.1f} us ({len(added)} pairs)"
-    )
+        second = time.perf_counter_ns()
+        in_c = caller.timed_call(*arguments)
+        third = time.perf_counter_ns()
+        if in_c < 0:
+            sys.exit("the call through the C API failed")
+        turns.append((in_c, second - first - in_c, third - second - in_c))
+    alone, added, by_ctypes = np.median(turns, axis=0) / 1e3
+    print(f"{title}: {alone:.1f} us in C; run adds {added:.1f} us, and ctypes {by_ctypes:.1f} us")
 
 
 def main() -> None:

@@ -1,5 +1,5 @@
-"""Makes a fork wait for the compilations that are under way. The child would otherwise inherit the
-cache's locks and LLVM's, without the threads that release them."""
+"""Makes a fork wait for the threads that compile or load code. The child would otherwise inherit
+the locks of the cache, LLVM and the loader, without the threads that release them."""
 
 import os
 import threading
@@ -42,6 +42,7 @@ def in_child() -> None:
     global changed
     changed = threading.Condition()
     forking.clear()
+    busy[:] = [thread for thread in busy if thread == threading.get_ident()]
 
 
 os.register_at_fork(before=before_fork, after_in_parent=in_parent, after_in_child=in_child)

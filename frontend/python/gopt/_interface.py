@@ -9,12 +9,29 @@ import numpy as np
 from gopt import _runtime, _wire
 from gopt._errors import Error
 
+ONNX_NAMES = {
+    "float32": "float",
+    "float64": "double",
+    "float4_e2m1fn": "float4e2m1",
+    "float6_e2m3fn": "float6e2m3",
+    "float6_e3m2fn": "float6e3m2",
+    "float8_e8m0fnu": "float8e8m0",
+}
 
-@dataclass
+
+@dataclass(frozen=True, repr=False, eq=False)
 class NodeArg:
     name: str
     type: str  # such as "tensor(float)"
-    shape: list[int | str | None]
+    _sizes: list[int | str | None]
+
+    @property
+    def shape(self) -> list[int | str | None]:
+        """A new list of numbers, names of dynamic sizes, and None for those without a name."""
+        return list(self._sizes)
+
+    def __repr__(self) -> str:
+        return f"NodeArg(name={self.name!r}, type={self.type!r}, shape={self._sizes})"
 
 
 @dataclass
@@ -56,9 +73,8 @@ class Section:
 
 
 def type_name(element: str) -> str:
-    special = {"float32": "float", "float64": "double"}
-    short = element if element.startswith("float8_e4") else element.removesuffix("fn")
-    return f"tensor({special.get(element, short.replace('_', '').replace('m0fnu', 'm0'))})"
+    """From NumPy's name to ONNX Runtime's."""
+    return f"tensor({ONNX_NAMES.get(element, element.replace('_', ''))})"
 
 
 def numpy_type(element: str) -> np.dtype[Any]:

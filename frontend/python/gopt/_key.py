@@ -2,22 +2,36 @@
 
 import hashlib
 import os
-from concurrent.futures import ThreadPoolExecutor
+import threading
 
 from gopt import _flags, _providers, _runtime, _wire
 from gopt._source import Source, map_file
 
 PIECE_BYTES = 4 << 20
+MOST_THREADS = 8
 PATH_FLAGS = ("-bind", "-calibrate", "-plugin", "-rules", "-tactics", "-test-vector", "-verify")
 
 
 def digest(data: memoryview) -> str:
     """In pieces, since one core takes longer to hash a model than the runtime takes to open it."""
     pieces = [data[at : at + PIECE_BYTES] for at in range(0, len(data), PIECE_BYTES)]
-    if len(pieces) < 2:
-        return "=" + hashlib.sha256(data).hexdigest()
-    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 8)) as threads:
-        return "+".join(threads.map(lambda piece: hashlib.sha256(piece).hexdigest(), pieces))
+    digests = [""] * len(pieces)
+    count = min(len(pieces), len(os.sched_getaffinity(0)), MOST_THREADS)
+
+    def work(first: int) -> None:
+        for number in range(first, len(pieces), count or 1):
+            digests[number] = hashlib.sha256(pieces[number]).hexdigest()
+
+    # An executor would refuse the work once the main thread has ended.
+    threads = [threading.Thread(target=work, args=[first]) for first in range(1, count)]
+    for thread in threads:
+        thread.start()
+    work(0)
+    for thread in threads:
+        thread.join()
+    if not all(digests):
+        raise MemoryError
+    return "+".join(digests)
 
 
 def path_digest(path: str, depth: int = 2) -> object:

@@ -79,5 +79,6 @@ class Program:
             if name in feed
         }
         results = self.runner.run(names or None, arrays)
-        assert results is not None
+        if results is None:
+            raise InputError("the engine's inputs cannot be told apart by their names")
         return results

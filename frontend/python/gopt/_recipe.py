@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 
-from gopt import _cache, _compiler, _flags, _runtime, _wire
+from gopt import _cache, _compiler, _flags, _fork, _runtime, _wire
 from gopt._errors import Error, Status, of_status, warn
 from gopt._options import GraphOptimizationLevel, SessionOptions, shows_warnings
 from gopt._source import Source
@@ -12,6 +12,7 @@ from gopt._source import Source
 INITIALIZERS_ADVICE = "-mutable-initializers keeps them"
 
 
+@_fork.postponed()
 def open_engine(source: Source, flags: list[str]) -> _runtime.Engine:
     plugins = tuple(map(os.fsencode, _flags.values(flags, "plugin")))
     if source.contents is not None:
@@ -77,8 +78,8 @@ class Recipe:
         flags = [f"-target={target}", *graph_flags(source, options), *others]
         return Recipe(source, flags, shows_warnings(options))
 
-    def feeding(self, initializers: tuple[str, ...]) -> "Recipe":
-        return replace(self, flags=[*self.flags, f"-cut-inputs={','.join(initializers)}"])
+    def with_inputs(self, names: list[str]) -> "Recipe":
+        return replace(self, flags=[*self.flags, f"-cut-inputs={','.join(names)}"])
 
     def deliver(self, messages: _compiler.Messages) -> None:
         messages.warnings = [

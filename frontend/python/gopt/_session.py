@@ -158,7 +158,8 @@ class InferenceSession:
                 raise Error(
                     "a session with state feeds initializers only with -mutable-initializers"
                 )
-            engine, _ = self._unchanged_recipe().feeding(initializers).open()
+            names = [*self._program.types, *initializers]
+            engine, _ = self._unchanged_recipe().with_inputs(names).open()
             self._variants[initializers] = Program(
                 engine, self._options.intra_op_num_threads, self._choice
             )
@@ -185,7 +186,7 @@ class InferenceSession:
         return list(self._description[1])
 
     def get_modelmeta(self) -> ModelMetadata:
-        return self._description[2]
+        return copy.deepcopy(self._description[2])
 
     def get_overridable_initializers(self) -> list[NodeArg]:
         """The first run that feeds a set of them compiles an engine for that."""

@@ -1,6 +1,7 @@
 # RUN: %python %s %t
 """A session's description and options, beside ONNX Runtime's."""
 
+import lzma
 from pathlib import Path
 
 import gopt
@@ -44,14 +45,21 @@ def both(change=lambda options: None):
 
 ours, theirs = both()
 with warns("taken as constants"):
-    gopt.compile(model, "m.engine.gopt")
-    gopt.compile(scaling(), "stripped.gopt", flags=["-strip"])
-Path("m.engine.gopt").rename("engine")
+    Path("engine").write_bytes(gopt.compile(model))
+gopt.compile(scaling(), "stripped.gopt", flags=["-strip"])
+stored = Path(__file__).parents[2] / "runtime/format/Inputs/version1-metadata.gopt.xz"
+assert gopt.InferenceSession(
+    lzma.decompress(stored.read_bytes())
+).get_modelmeta() == gopt.ModelMetadata(
+    "maker", "negate", "org.example", "about", "", 7, {"key": "value"}
+)
 assert described(gopt.InferenceSession("engine")) == described(theirs)
 assert gopt.InferenceSession("stripped.gopt").get_modelmeta() == gopt.ModelMetadata()
 
 # An initializer that is also an input may be fed.
-assert ours.get_overridable_initializers() == [gopt.NodeArg("bias", "tensor(float)", [3])]
+assert [*map(str, ours.get_overridable_initializers())] == [
+    *map(str, theirs.get_overridable_initializers())
+]
 for more in {}, {"bias": np.array([7, 8, 9], "f")}, {}:
     for got, expected in zip(
         ours.run(None, feed | more), theirs.run(None, feed | more), strict=True
@@ -72,6 +80,7 @@ def override(options):
 
 
 ours, _ = both(override)
+ours.get_inputs()[0].shape[0] = 1
 assert ours.get_inputs()[0].shape == [2, 5, 3]
 with raises(gopt.InputError, r"wants \[2, 5, 3\]"):
     ours.run(None, feed | {"x": np.ones((2, 4, 3), "f")})
