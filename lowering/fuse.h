@@ -1,4 +1,4 @@
-/* What the three fusion passes share. */
+/* What the passes that fuse kernels share. */
 #ifndef GOPT_LOWERING_FUSE_H
 #define GOPT_LOWERING_FUSE_H
 

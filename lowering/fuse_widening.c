@@ -3,7 +3,7 @@
  * that is looked up is packed here, since a tensor takes a byte for each element however narrow.
  *
  * Quantized activations are likewise widened by each of their readers. */
-#include "lowering/emit/operands.h"
+#include "lowering/emit/packing.h"
 #include "lowering/fuse.h"
 #include "lowering/passes.h"
 
@@ -88,7 +88,7 @@ static const Attr *pack_rows(Builder *b, Value *table, Dim length)
     int last = shape.rank - 1, bits = elem_bits(value_elem(table));
     packed.at[last] = length;
     Packing packing;
-    Index at = packing_begin(&packing, &(Emitter){.b = b}, packed);
+    Index at = packing_begin(&packing, b, packed);
     Builder *p = &packing.b;
     const Type *type = type_scalar(b->ctx, ELEM_U8);
     Value *byte = arith_int(p, type, 0);

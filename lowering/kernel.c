@@ -102,6 +102,11 @@ int kernel_region_number(const Op *kernel, const Op *op)
     return (int)(op->parent - kernel->regions);
 }
 
+Elem sums_elem(const Op *anchor)
+{
+    return value_elem(region_result(&anchor->regions[0]));
+}
+
 Dim load_offset(const Op *load)
 {
     return type_offset(load->ctx, op_operand(load, 0)->type, op_index(load, "at"));

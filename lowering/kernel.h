@@ -26,6 +26,9 @@ const Attr *byte_table(const Op *op, Value **index);
 /* The number of the kernel's region that `op` lies in. */
 int kernel_region_number(const Op *kernel, const Op *op);
 
+/* The type in which an anchor adds up. */
+Elem sums_elem(const Op *anchor);
+
 /* Where a load reads, in elements from the start of its tensor. */
 Dim load_offset(const Op *load);
 /* A dimension's value when every index is 0 and every size is typical, for cost estimates. */

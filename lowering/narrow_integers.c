@@ -9,9 +9,10 @@
 #include "lowering/passes.h"
 
 #include "dialects/eval/eval.h"
+#include "dialects/loop/math/numbers.h"
 #include "ir/cleanup.h"
 #include "ir/steps.h"
-#include "lowering/emit/operands.h"
+#include "lowering/emit/packing.h"
 #include "lowering/emit/product_view.h"
 #include "lowering/stored_type.h"
 
@@ -111,6 +112,15 @@ static Value *unflipped(Value *byte)
     return value_elem(byte) != elem ? byte : NULL;
 }
 
+/* The zero point, if it is one number. NULL stands for 0. */
+static bool known_number(const Value *zero, int64_t *number)
+{
+    Scalar constant = {0};
+    bool known = !zero || is_known_number(zero, &constant);
+    *number = constant.i;
+    return known;
+}
+
 /* Moves the bytes by 128, into the type `to`. Whatever makes an input stores it so, if it can. */
 static void change_sign(PassContext *pass, Centred *operand, Elem to)
 {
@@ -121,23 +131,11 @@ static void change_sign(PassContext *pass, Centred *operand, Elem to)
     Builder b = pass_builder(pass, operand->region->last);
     Value *byte = unflipped(byte_of(operand));
     operand->wide = arith_cast(&b, byte ? byte : flip_sign(&b, byte_of(operand), to), ELEM_I32);
-    Value *moved = arith_int(&b, operand->wide->type, to == ELEM_U8 ? SIGN_BIT : -SIGN_BIT);
-    operand->zero = operand->zero ? arith_binary(&b, ARITH_ADD, operand->zero, moved) : moved;
-}
-
-/* The value, if it is made of numbers alone. */
-static bool known_number(const Value *value, int64_t *number)
-{
-    Scalar constant = {0};
-    int64_t more = 0;
-    if (value && op_is(value->op, ARITH_CAST))
-        return known_number(op_operand(value->op, 0), number);
-    bool known = !value || (op_is(value->op, ARITH_ADD)
-                                ? known_number(op_operand(value->op, 0), &constant.i) &&
-                                      known_number(op_operand(value->op, 1), &more)
-                                : arith_is_constant(value, &constant));
-    *number = constant.i + more;
-    return known;
+    const Type *type = operand->wide->type;
+    int64_t zero, moved = to == ELEM_U8 ? SIGN_BIT : -SIGN_BIT;
+    operand->zero = known_number(operand->zero, &zero)
+                        ? arith_int(&b, type, zero + moved)
+                        : arith_binary(&b, ARITH_ADD, operand->zero, arith_int(&b, type, moved));
 }
 
 static bool is_zero(const Value *value)
@@ -162,7 +160,7 @@ static bool fit_a_byte(Builder *b, const Centred *weights)
     if (value_elem(byte_of(weights)) == ELEM_I8 && is_zero(weights->zero))
         return true;
     Packing packing;
-    packing_begin(&packing, &(Emitter){.b = b}, (Shape){0});
+    packing_begin(&packing, b, (Shape){0});
     Builder *p = &packing.b;
     Space all = reduce_begin(p, REDUCE_MAX, distinct_extents(weights->region));
     Value *w = region_inline(p, weights->region, all.index, NO_VALUES);
@@ -220,14 +218,6 @@ static Value *build_row_sums(Builder *b, const Op *anchor)
     anchor_region_begin(b, sums, ANCHOR_WEIGHTS, w);
     region_end(b, VALUES(arith_cast(b, arith_int(b, type_scalar(b->ctx, ELEM_I8), 1), ELEM_I32)));
     return anchor_finish(b, sums, result);
-}
-
-static Value *load_repeated(Builder *b, Value *tensor, Index at)
-{
-    for (int d = 0; d < at.rank; d++)
-        if (dim_is(value_shape(tensor).at[d], 1))
-            at.at[d] = dim_const(b->ctx, 0);
-    return tile_load(b, tensor, at);
 }
 
 /* Has the epilogue take `term`, which was built at its start, off the sum. */
@@ -333,12 +323,9 @@ static bool run(PassContext *pass, Op *func)
 {
     const Target *target = module_target(pass->module);
     FOR_OPS(op, &func->regions[0]) {
-        if (target && is_open_kernel(op) &&
-            (op_is(op, TILE_CONTRACT) ||
-             (op_is(op, TILE_CONV) && value_rank(op_result(op)) <= MOST_CONV_RANK)) &&
-            value_elem(region_result(&op->regions[0])) == ELEM_I32 && !op_attr(op, "fill") &&
-            is_centred(&op->regions[ANCHOR_INPUT]) && is_centred(&op->regions[ANCHOR_WEIGHTS]) &&
-            change_allowed(pass, op))
+        if (target && is_open_kernel(op) && is_matrix_product(op) && sums_elem(op) == ELEM_I32 &&
+            !op_attr(op, "fill") && is_centred(&op->regions[ANCHOR_INPUT]) &&
+            is_centred(&op->regions[ANCHOR_WEIGHTS]) && change_allowed(pass, op))
             narrow(pass, target, op);
     }
     remove_dead_code(func);

@@ -67,7 +67,7 @@ static bool run(PassContext *pass, Op *func)
     Elem narrow = pass->options->precision == PRECISION_F16 ? ELEM_F16 : ELEM_BF16;
     FOR_OPS(op, &func->regions[0]) {
         if (!op_has_trait(op, TRAIT_ANCHOR) || !is_open_kernel(op) || op_attr(op, KEEP_PRECISION) ||
-            value_elem(region_result(&op->regions[0])) != ELEM_F32 || reads_wide_state(op))
+            sums_elem(op) != ELEM_F32 || reads_wide_state(op))
             continue;
         for (int r = 0; !anchor_region_takes_sum(op, r); r++)
             narrow_operand(pass, &op->regions[r], narrow);

@@ -15,8 +15,7 @@ static const Origin origin_values[] = {FROM_INPUTS, FROM_ISLAND, FROM_GPU};
 /* The type of its sums, if that keeps a kernel off the GPU; otherwise ELEM_NONE. */
 static Elem obstacle(const Op *kernel)
 {
-    Elem sums = op_has_trait(kernel, TRAIT_ANCHOR) ? value_elem(region_result(&kernel->regions[0]))
-                                                   : ELEM_F32;
+    Elem sums = op_has_trait(kernel, TRAIT_ANCHOR) ? sums_elem(kernel) : ELEM_F32;
     return sums == ELEM_F32 || sums == ELEM_I32 ? ELEM_NONE : sums;
 }
 

@@ -62,8 +62,7 @@ static bool run(PassContext *pass, Op *func)
 {
     FOR_OPS(anchor, &func->regions[0]) {
         if (!op_has_trait(anchor, TRAIT_ANCHOR) || !is_open_kernel(anchor) ||
-            value_elem(region_result(&anchor->regions[0])) != ELEM_I32 ||
-            !change_allowed(pass, anchor))
+            sums_elem(anchor) != ELEM_I32 || !change_allowed(pass, anchor))
             continue;
         FOR_OPS(op, kernel_result_region(anchor)) {
             Builder b = pass_builder(pass, op);

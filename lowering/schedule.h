@@ -53,8 +53,14 @@ bool schedule_function(PassContext *pass, Op *func);
 const ScheduleKind *schedule_read(const PassContext *pass, Op *op, Scheduled *kernel);
 /* The kind that a kernel would get on a CPU, or NULL. */
 const ScheduleKind *schedule_foreseen(const PassContext *pass, Op *op);
-/* The kind that the attribute names, or NULL. */
+/* The kind that a schedule, or a kernel's, names; or NULL. */
+const ScheduleKind *schedule_kind_of(const Attr *schedule);
 const ScheduleKind *schedule_kind(const Op *op);
+
+typedef VEC(const Attr *) ScheduleList;
+
+/* The first choice of each other kind that may run a scheduled kernel, on its side. */
+ScheduleList schedule_alternatives(const PassContext *pass, Op *op);
 
 /* -disable calls a kind by this and its name. It takes those that others can stand in for. */
 #define SCHEDULE_PREFIX "schedule:"

@@ -3,7 +3,7 @@
 #include "lowering/passes.h"
 
 #include "ir/steps.h"
-#include "lowering/emit/operands.h"
+#include "lowering/emit/packing.h"
 
 enum { LEAST_WORK = 24, MOST_WORK = 2000 };
 
@@ -62,7 +62,7 @@ static bool tabulate(PassContext *pass, Op *generate, Value *source)
     Builder b = pass_builder(pass, generate);
     Dim entries = dim_const(b.ctx, BYTE_VALUES);
     Packing packing;
-    Index at = packing_begin(&packing, &(Emitter){.b = &b}, SHAPE(entries));
+    Index at = packing_begin(&packing, &b, SHAPE(entries));
     Map known = {.arena = pass->scratch};
     map_put(&known, source,
             arith_cast(&packing.b, arith_index(&packing.b, at.at[0]), value_elem(source)));

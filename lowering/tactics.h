@@ -28,12 +28,4 @@ void chain_set_schedules(Chain chain, const Attr *schedules);
 /* Gives the function's scheduled kernels their tactics. Returns whether there were any. */
 bool replay_tactics(const PassContext *pass, Op *func);
 
-typedef VEC(const Attr *) ScheduleList;
-
-/* In schedule.c: the first choice of each other kind that may run a scheduled kernel, on its side.
- */
-ScheduleList schedule_alternatives(const PassContext *pass, Op *op);
-/* The kind that a schedule names, or NULL. */
-const ScheduleKind *schedule_kind_of(const Attr *schedule);
-
 #endif

@@ -6,7 +6,7 @@
 #include "ir/cleanup.h"
 #include "lowering/append.h"
 #include "lowering/cpu/lines.h"
-#include "lowering/emit/operands.h"
+#include "lowering/emit/packing.h"
 #include "lowering/label.h"
 #include "lowering/passes.h"
 #include "lowering/placement.h"

@@ -31,7 +31,7 @@ static bool takes(const Op *kernel)
         value_width = extent_from_end(kernel, ATTENTION_V, 1);
     return dim_is_const(key_width) && key_width->number <= WIDEST_HEAD &&
            dim_is_const(value_width) && value_width->number <= WIDEST_HEAD &&
-           elem_size(value_elem(region_result(&kernel->regions[0]))) >= 4;
+           elem_size(sums_elem(kernel)) >= 4;
 }
 
 static void prepare(Scheduled *kernel)

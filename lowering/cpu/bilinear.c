@@ -1,7 +1,7 @@
 /* The stages, and the products between the transforms. */
 #include "lowering/cpu/bilinear.h"
 
-#include "lowering/emit/operands.h"
+#include "lowering/emit/packing.h"
 
 enum { PATCHES_PER_TASK = 4, CACHED_FILTER_BYTES = 640 << 10, LEAST_BLOCKS = 8 };
 enum { SUM_BYTES = 4 };

@@ -2,7 +2,7 @@
  * no reason to spill. */
 #include "lowering/cpu/byte_tile.h"
 
-#include "lowering/emit/operands.h"
+#include "lowering/emit/packing.h"
 
 enum { MOST_CHAINED_STEPS = 2 };
 
@@ -49,7 +49,7 @@ bool pack_byte_weights(const Emitter *e, const ProductView *view, const Target *
     Dim steps = dim_ceil_divc(dim_const(ctx, block_depth), STEP_DEPTH);
     Packing packing;
     Index at = packing_begin(
-        &packing, e,
+        &packing, e->b,
         shape_concat(lists, SHAPE(steps, dim_const(ctx, width), dim_const(ctx, STEP_DEPTH))));
     Dim column = dim_add(dim_mulc(at.at[1], width), at.at[5]);
     Dim start = dim_mulc(dim_add(dim_mul(at.at[2], steps), at.at[4]), STEP_DEPTH);

@@ -67,10 +67,10 @@ static Value *pack_part(const Emitter *e, const PackedCodes *packed, const Produ
                         NarrowPart part)
 {
     Packing packing;
-    Index at = packing_begin(&packing, e, packed->shapes[part]);
+    Index at = packing_begin(&packing, e->b, packed->shapes[part]);
     Value *element = has_words(packed, part) ? word_at(&packing, packed, view, at)
                                              : part_at(&packing, packed, view, part, at);
-    return constant_buffer(e->b, packing_data(&packing, element), e->memory);
+    return packing_buffer(&packing, element, e->memory);
 }
 
 bool codes_pack(const Scheduled *kernel, const Emitter *e, PackedCodes *packed)

@@ -15,7 +15,7 @@ int target_lanes(const Target *target, Elem elem)
 
 const Type *sum_type(const Scheduled *anchor)
 {
-    Elem elem = value_elem(region_result(&anchor->op->regions[0]));
+    Elem elem = sums_elem(anchor->op);
     return type_vector(anchor->op->ctx, elem, target_lanes(anchor->target, elem));
 }
 

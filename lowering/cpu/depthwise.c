@@ -7,31 +7,10 @@
 #include "lowering/cpu/cpu.h"
 #include "lowering/cpu/lines.h"
 #include "lowering/emit/interleave.h"
-#include "lowering/emit/operands.h"
+#include "lowering/emit/packing.h"
 
 enum { PIXELS, BLOCK_LINES };
 enum { MOST_TAPS_IN_LINE = 128, TAPS_AT_ONCE = 15, TASK_STEPS = 16 << 10 };
-
-/* Whether no vector, of any target, straddles the edge of a group. */
-static bool has_narrow_groups(const Op *conv)
-{
-    enum { WIDEST_VECTOR = 16 };
-    const Region *weights = &conv->regions[ANCHOR_WEIGHTS];
-    Shape w = region_extents(weights);
-    int64_t groups = op_int(conv, "groups");
-    if (groups == 1 || !shape_is_static(w) || !operand_is_constant(weights))
-        return false;
-    int64_t outputs = w.at[0]->number / groups, inputs = w.at[1]->number;
-    return inputs > 0 && inputs <= outputs && WIDEST_VECTOR % outputs == 0 &&
-           outputs * groups == w.at[0]->number;
-}
-
-static bool takes(const Op *kernel)
-{
-    return op_is(kernel, TILE_CONV) && value_rank(op_result(kernel)) <= MOST_CONV_RANK &&
-           (conv_is_depthwise(kernel) || has_narrow_groups(kernel)) &&
-           extent_from_end(kernel, ANCHOR_WEIGHTS, 1)->number <= MOST_TAPS_IN_LINE;
-}
 
 static int group_inputs(const Op *conv)
 {
@@ -44,6 +23,27 @@ static int group_outputs(const Op *conv)
                  op_int(conv, "groups"));
 }
 
+/* Whether no vector, of any target, straddles the edge of a group. */
+static bool has_narrow_groups(const Op *conv)
+{
+    enum { WIDEST_VECTOR = 16 };
+    const Region *weights = &conv->regions[ANCHOR_WEIGHTS];
+    Shape w = region_extents(weights);
+    int64_t groups = op_int(conv, "groups");
+    if (groups == 1 || !shape_is_static(w) || !operand_is_constant(weights))
+        return false;
+    int inputs = group_inputs(conv), outputs = group_outputs(conv);
+    return inputs > 0 && dim_is(w.at[1], inputs) && inputs <= outputs &&
+           WIDEST_VECTOR % outputs == 0 && dim_is(w.at[0], outputs * groups);
+}
+
+static bool takes(const Op *kernel)
+{
+    return op_is(kernel, TILE_CONV) && value_rank(op_result(kernel)) <= MOST_CONV_RANK &&
+           (conv_is_depthwise(kernel) || has_narrow_groups(kernel)) &&
+           extent_from_end(kernel, ANCHOR_WEIGHTS, 1)->number <= MOST_TAPS_IN_LINE;
+}
+
 static bool pays(const Scheduled *kernel)
 {
     return group_outputs(kernel->op) <= sum_type(kernel)->lanes;
@@ -51,11 +51,8 @@ static bool pays(const Scheduled *kernel)
 
 static void prepare(Scheduled *kernel)
 {
-    Region *input = &kernel->op->regions[ANCHOR_INPUT];
-    if (!operand_is_contiguous(input, CHANNEL_AXIS))
-        operand_store(kernel->arena, input, storage_with_innermost(input, CHANNEL_AXIS));
+    make_input_contiguous(kernel, CHANNEL_AXIS);
 }
-
 static void choose(Scheduled *kernel)
 {
     Context *ctx = kernel->op->ctx;

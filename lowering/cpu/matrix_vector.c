@@ -40,9 +40,7 @@ static bool has_suitable_weights(const ProductView *view)
 
 static bool takes(const Op *kernel)
 {
-    if (!op_is(kernel, TILE_CONTRACT) &&
-        (!op_is(kernel, TILE_CONV) || value_rank(op_result(kernel)) > MOST_CONV_RANK ||
-         conv_reads_padding(kernel)))
+    if (!is_matrix_product(kernel) || (op_is(kernel, TILE_CONV) && conv_reads_padding(kernel)))
         return false;
     ProductView view = product_view(kernel);
     return view.rows->high <= FEW_ROWS && has_suitable_weights(&view);
@@ -61,12 +59,8 @@ static void choose(Scheduled *kernel)
 
 static void prepare(Scheduled *kernel)
 {
-    Region *input = &kernel->op->regions[ANCHOR_INPUT];
-    int axis = product_view(kernel->op).input_depth_axis;
-    if (!operand_is_contiguous(input, axis))
-        operand_store(kernel->arena, input, storage_with_innermost(input, axis));
+    make_input_contiguous(kernel, product_view(kernel->op).input_depth_axis);
 }
-
 /* What the code for some rows of one strip is built from. */
 typedef struct Tile {
     Builder *b;

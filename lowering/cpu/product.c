@@ -14,7 +14,7 @@
 #include "lowering/cpu/lines.h"
 #include "lowering/cpu/matrix_vector.h"
 #include "lowering/emit/interleave.h"
-#include "lowering/emit/operands.h"
+#include "lowering/emit/packing.h"
 #include "lowering/emit/product_view.h"
 #include "lowering/layout.h"
 
@@ -32,12 +32,6 @@ enum {
     TILES_OF_A_LINE = 8, /* make a block, in a chain */
     WIDE_PADDING = 8,    /* is at least this part of its axis */
 };
-
-static bool takes(const Op *kernel)
-{
-    return op_is(kernel, TILE_CONTRACT) ||
-           (op_is(kernel, TILE_CONV) && value_rank(op_result(kernel)) <= MOST_CONV_RANK);
-}
 
 static void prepare_input(Scheduled *kernel, const ProductView *view)
 {
@@ -212,13 +206,14 @@ static Value *pack_weights(const Task *task)
 {
     const ProductView *view = &task->view;
     Packing packing;
-    Index at = packing_begin(&packing, task->e, task->packed_shape);
+    Index at = packing_begin(&packing, task->e->b, task->packed_shape);
     Dim column = dim_add(dim_mulc(at.at[1], task->width), at.at[5]);
     Dim c = dim_add(dim_mul(at.at[2], task->block_depth), at.at[4]);
     Index from =
         product_weight_index(view, at.at[0], column, index_delinearize(at.at[3], view->taps), c);
     Shape inside = SHAPE(dim_below(column, view->columns), dim_below(c, view->depth));
-    return packing_end(&packing, &view->op->regions[ANCHOR_WEIGHTS], from, inside);
+    Value *weight = packing_element(&packing, &view->op->regions[ANCHOR_WEIGHTS], from, inside);
+    return packing_buffer(&packing, weight, task->e->memory);
 }
 
 /* Dividing by symbolic sizes is slow, so where that would be needed, each row steps on from the
@@ -605,7 +600,7 @@ const ScheduleKind cpu_product = {
         [ROWS_OUTSIDE] = {"rows_outside", 0, 1},
     },
     .by_lines = true,
-    .takes = takes,
+    .takes = is_matrix_product,
     .choose = choose,
     .prepare = prepare,
     .lower = lower,

@@ -44,9 +44,7 @@ static Shape item_rows(const ProductView *view)
 
 static bool takes(const Op *kernel)
 {
-    if ((!op_is(kernel, TILE_CONTRACT) && !op_is(kernel, TILE_CONV)) ||
-        value_rank(op_result(kernel)) > MOST_CONV_RANK ||
-        value_elem(region_result(&kernel->regions[0])) != ELEM_F32)
+    if (!is_matrix_product(kernel) || sums_elem(kernel) != ELEM_F32)
         return false;
     ProductView view = product_view(kernel);
     return product_can_pack(&view) && dim_is(view.groups, 1) && view.depth->number % SIDE == 0 &&
@@ -90,12 +88,8 @@ static void choose(Scheduled *kernel)
 
 static void prepare(Scheduled *kernel)
 {
-    Region *input = &kernel->op->regions[ANCHOR_INPUT];
-    int axis = product_view(kernel->op).input_depth_axis;
-    if (!operand_is_contiguous(input, axis))
-        operand_store(kernel->arena, input, storage_with_innermost(input, axis));
+    make_input_contiguous(kernel, product_view(kernel->op).input_depth_axis);
 }
-
 /* A square's entry `number` is a quadrant of a quadrant. These are that block's row and column. */
 static Dim block_row(Dim number)
 {
@@ -117,7 +111,7 @@ static const Attr *pack(const Bilinear *w, Dim panels)
     Context *ctx = w->op->ctx;
     ProductView view = product_view(w->op);
     Packing packing;
-    Index at = packing_begin(&packing, w->e,
+    Index at = packing_begin(&packing, w->e->b,
                              SHAPE(panels, dim_const(ctx, (int64_t)SIDE * SIDE),
                                    dim_const(ctx, w->shape.depth), dim_const(ctx, w->width)));
     Dim c = dim_add(dim_mulc(block_row(at.at[1]), w->shape.depth), at.at[2]);

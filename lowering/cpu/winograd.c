@@ -8,7 +8,7 @@
  * small enough. */
 #include "lowering/cpu/bilinear.h"
 #include "lowering/cpu/lines.h"
-#include "lowering/emit/operands.h"
+#include "lowering/emit/packing.h"
 #include "lowering/emit/product_view.h"
 
 enum { OUTPUTS = BILINEAR_PARAMETERS };
@@ -20,7 +20,7 @@ static bool takes(const Op *kernel)
 {
     if (!op_is(kernel, TILE_CONV) || value_rank(op_result(kernel)) != 4 ||
         op_int(kernel, "groups") != 1 ||
-        (value_elem(region_result(&kernel->regions[0])) != ELEM_F32 && !is_byte_product(kernel)))
+        (sums_elem(kernel) != ELEM_F32 && !is_byte_product(kernel)))
         return false;
     ProductView view = product_view(kernel);
     for (int d = 0; d < 2; d++)
@@ -67,7 +67,7 @@ static int64_t heaviest_filter(const Scheduled *kernel)
     Arena scratch = {0};
     Builder outside = builder_before(&scratch, kernel->op);
     Packing packing;
-    Index at = packing_begin(&packing, &(Emitter){.b = &outside}, SHAPE(w.at[0]));
+    Index at = packing_begin(&packing, &outside, SHAPE(w.at[0]));
     Builder *b = &packing.b;
     Value *sums[2];
     for (int sign = 0; sign < 2; sign++) {
@@ -104,25 +104,21 @@ static bool is_exact(const Scheduled *kernel, int outputs)
     return heaviest >= 0 && heaviest <= most;
 }
 
-static int best_outputs(const Scheduled *kernel)
-{
-    return cost(kernel, 4) < cost(kernel, 2) && is_exact(kernel, 4) ? 4 : 2;
-}
-
 bool winograd_is_allowed(const PassOptions *options)
 {
     return options->optimization >= 3 && !options->small;
 }
 
-static bool pays(const Scheduled *kernel)
+static bool pays_with(const Scheduled *kernel, int outputs)
 {
-    if (!winograd_is_allowed(kernel->options))
-        return false;
-    int outputs = best_outputs(kernel);
-    return cost(kernel, outputs) < 0.9 * cost(kernel, 1) &&
-           (outputs == 4 || is_exact(kernel, outputs));
+    return cost(kernel, outputs) < 0.9 * cost(kernel, 1) && is_exact(kernel, outputs);
 }
 
+/* The smaller patch is tried first, since it is mostly exact without a look at the weights. */
+static bool pays(const Scheduled *kernel)
+{
+    return winograd_is_allowed(kernel->options) && (pays_with(kernel, 2) || pays_with(kernel, 4));
+}
 static BilinearShape shape_of(const Op *conv, int outputs)
 {
     Shape w = region_extents(&conv->regions[ANCHOR_WEIGHTS]);
@@ -137,25 +133,22 @@ static BilinearShape shape_of(const Op *conv, int outputs)
 
 static void choose(Scheduled *kernel)
 {
-    int outputs = best_outputs(kernel);
+    int outputs = cost(kernel, 4) < cost(kernel, 2) && is_exact(kernel, 4) ? 4 : 2;
     kernel->values[OUTPUTS] = outputs;
     bilinear_choose(kernel, shape_of(kernel->op, outputs));
 }
 
 static void prepare(Scheduled *kernel)
 {
-    Region *input = &kernel->op->regions[ANCHOR_INPUT];
-    if (!operand_is_contiguous(input, CHANNEL_AXIS))
-        operand_store(kernel->arena, input, storage_with_innermost(input, CHANNEL_AXIS));
+    make_input_contiguous(kernel, CHANNEL_AXIS);
 }
-
 static const Attr *pack(const Bilinear *w, Dim panels)
 {
     Context *ctx = w->op->ctx;
     Dim side = dim_const(ctx, FILTER_SIDE);
     Packing packing;
     Dim depth = dim_const(ctx, w->shape.depth);
-    Index at = packing_begin(&packing, w->e,
+    Index at = packing_begin(&packing, w->e->b,
                              SHAPE(panels, dim_mul(side, side), dim_ceil_divc(depth, w->step_depth),
                                    dim_const(ctx, (int64_t)w->width * w->step_depth)));
     Dim column = dim_add(dim_mulc(at.at[0], w->width), dim_divc(at.at[3], w->step_depth));

@@ -1,5 +1,5 @@
-/* The shapes of loop that every schedule needs: strips of vectors, tasks and nests. */
-#include "lowering/emit/vectorize.h"
+/* Masks, and the opening and closing of loops and branches. */
+#include "lowering/emit/loops.h"
 
 Value *lanes_below(Builder *b, int count, Dim limit)
 {

@@ -10,7 +10,7 @@
 #ifndef GOPT_LOWERING_EMIT_NARROW_WEIGHTS_H
 #define GOPT_LOWERING_EMIT_NARROW_WEIGHTS_H
 
-#include "lowering/emit/operands.h"
+#include "lowering/emit/packing.h"
 #include "lowering/emit/product_view.h"
 
 typedef enum NarrowPart { NARROW_CODE, NARROW_ZERO, NARROW_SCALE, NARROW_PART_COUNT } NarrowPart;

@@ -1,7 +1,6 @@
-/* Analysis, storing and packing of the operand regions of anchors. */
+/* Analysis and storing of the operand regions of anchors. */
 #include "lowering/emit/operands.h"
 
-#include "dialects/eval/eval.h"
 #include "lowering/layout.h"
 
 const Op *operand_load(const Region *region)
@@ -23,7 +22,7 @@ Elem operand_elem(const Region *region)
 
 bool is_byte_product(const Op *anchor)
 {
-    return value_elem(region_result(&anchor->regions[ANCHOR_INPUT])) == ELEM_I32 &&
+    return sums_elem(anchor) == ELEM_I32 &&
            elem_size(operand_elem(&anchor->regions[ANCHOR_INPUT])) == 1 &&
            operand_elem(&anchor->regions[ANCHOR_WEIGHTS]) == ELEM_I8;
 }
@@ -72,9 +71,7 @@ bool operand_is_constant(const Region *region)
     return !variable;
 }
 
-/* The region's result at `at`, or `outside` where a condition is negative. */
-static Value *inline_or(Builder *b, const Region *region, Index at, Shape conditions,
-                        Value *outside)
+Value *inline_or(Builder *b, const Region *region, Index at, Shape conditions, Value *outside)
 {
     if (!conditions_simplify(&conditions))
         return outside;
@@ -83,6 +80,20 @@ static Value *inline_or(Builder *b, const Region *region, Index at, Shape condit
     Op *choice = choice_begin(b, conditions);
     choice_else(b, choice, region_inline(b, region, at, NO_VALUES));
     return choice_end(b, choice, outside);
+}
+
+Value *load_repeated(Builder *b, Value *tensor, Index at)
+{
+    for (int d = 0; d < at.rank; d++)
+        if (dim_is(value_shape(tensor).at[d], 1))
+            at.at[d] = dim_const(b->ctx, 0);
+    return tile_load(b, tensor, at);
+}
+
+bool is_matrix_product(const Op *kernel)
+{
+    return op_is(kernel, TILE_CONTRACT) ||
+           (op_is(kernel, TILE_CONV) && value_rank(op_result(kernel)) <= MOST_CONV_RANK);
 }
 
 Shape conv_bounds(const Op *conv, Index at, int first_axis, int end_axis)
@@ -150,8 +161,7 @@ static Value *build_stored(Builder *b, const Region *region, Storage storage, Sh
 {
     const Op *anchor = region->owner;
     Shape shape = extents, conditions = {0};
-    /* A batch that only repeats is stored once. Schedules count on the strides of the other axes.
-     */
+    /* A batch that only repeats is stored once. Schedules count on the other axes' strides. */
     for (int d = 0; op_is(anchor, TILE_CONTRACT) && d < shape.rank - 2; d++)
         if (!region_uses_axis(region, d) && extents.at[d]->low > 0)
             shape.at[d] = dim_const(b->ctx, 1);
@@ -188,12 +198,16 @@ void operand_store(Arena *arena, Region *region, Storage storage)
 
     region_clear(region);
     Index at = region_begin(&b, region, extents);
-    for (int d = 0; d < at.rank; d++)
-        if (dim_is(value_shape(stored).at[d], 1))
-            at.at[d] = dim_const(b.ctx, 0);
-    region_end(&b, VALUES(arith_cast(&b, tile_load(&b, stored, at), wide)));
+    region_end(&b, VALUES(arith_cast(&b, load_repeated(&b, stored, at), wide)));
     if (storage.with_border)
         op_set_attr(anchor, "pads", attr_dims(b.ctx, index_new(b.ctx, at.rank - 2)));
+}
+
+void make_input_contiguous(const Scheduled *kernel, int axis)
+{
+    Region *input = &kernel->op->regions[ANCHOR_INPUT];
+    if (!operand_is_contiguous(input, axis))
+        operand_store(kernel->arena, input, storage_with_innermost(input, axis));
 }
 
 void generate_pad(Arena *arena, Op *generate, int axis, int multiple)
@@ -215,81 +229,10 @@ Storage storage_with_innermost(const Region *region, int axis)
     return (Storage){layout_with_innermost(layout_row_major(rank), rank, axis), .axis = axis};
 }
 
-Index packing_begin(Packing *packing, const Emitter *e, Shape shape)
-{
-    *packing = (Packing){.e = e};
-    packing->b = builder_at_end(e->b->ctx, e->b->arena, &packing->scratch, e->b->loc);
-    packing->space = generate_begin(&packing->b, shape);
-    return packing->space.index;
-}
-
-Value *packing_element(Packing *packing, const Region *region, Index at, Shape conditions)
-{
-    Value *zero = arith_int(&packing->b, region_result(region)->type, 0);
-    return inline_or(&packing->b, region, at, conditions, zero);
-}
-
-const Attr *packing_data(Packing *packing, Value *element)
-{
-    generate_end(&packing->b, packing->space, element);
-    const Attr *packed = evaluate(packing->space.op);
-    region_clear(&packing->scratch);
-    return packed;
-}
-
-Value *packing_end(Packing *packing, const Region *region, Index at, Shape conditions)
-{
-    const Attr *packed = packing_data(packing, packing_element(packing, region, at, conditions));
-    return constant_buffer(packing->e->b, packed, packing->e->memory);
-}
-
 bool conv_is_depthwise(const Op *conv)
 {
     const Region *weights = &conv->regions[ANCHOR_WEIGHTS];
     Shape w = region_extents(weights);
     return dim_is(w.at[0], op_int(conv, "groups")) && dim_is(w.at[1], 1) && shape_is_static(w) &&
            operand_is_constant(weights);
-}
-
-Value *pack_depthwise_weights(const Emitter *e, const Op *conv, Dim padded_channels, Elem elem)
-{
-    const Region *weights = &conv->regions[ANCHOR_WEIGHTS];
-    Shape w = region_extents(weights),
-          steps = shape_concat(shape_slice(w, 2, w.rank), SHAPE(w.at[1]));
-    Packing packing;
-    Index at = packing_begin(&packing, e, SHAPE(shape_count(conv->ctx, steps), padded_channels));
-    Index step = index_delinearize(at.at[0], steps);
-    Index from =
-        shape_concat(SHAPE(at.at[1], step.at[step.rank - 1]), shape_slice(step, 0, step.rank - 1));
-    Value *weight = packing_element(&packing, weights, from, SHAPE(dim_below(at.at[1], w.at[0])));
-    return constant_buffer(e->b, packing_data(&packing, arith_cast(&packing.b, weight, elem)),
-                           e->memory);
-}
-
-Value *constant_buffer(Builder *b, const Attr *tensor, Memory memory)
-{
-    if (!tensor)
-        return NULL;
-    Value *buffer = build_constant(b, tensor);
-    buffer->type = type_in_memory(
-        b->ctx, type_buffer(b->ctx, tensor->type->elem, tensor->type->shape), memory);
-    return buffer;
-}
-
-static Value *filled_buffer(const Emitter *e, Elem elem, Dim count, int64_t fill)
-{
-    Context *ctx = e->b->ctx;
-    const Attr *all = attr_splat(ctx, type_tensor(ctx, elem, SHAPE(count)), (Scalar){.i = fill});
-    return loop_view(e->b, constant_buffer(e->b, all, e->memory), dim_const(ctx, 0));
-}
-
-Value *zeros_buffer(const Emitter *e, Elem elem, Dim count)
-{
-    return filled_buffer(e, elem, count, 0);
-}
-
-Value *padding_buffer(const Emitter *e, const Op *conv, Dim count)
-{
-    Elem elem = value_elem(op_result(operand_load(&conv->regions[ANCHOR_INPUT])));
-    return filled_buffer(e, elem, count, conv_fill(conv));
 }

@@ -24,6 +24,11 @@ Value *operand_pointer(const Emitter *e, const Region *region, Index at);
 /* Whether the compiler can work out all of its elements. */
 bool operand_is_constant(const Region *region);
 
+/* The region's result at `at`, or `outside` where a condition is negative. */
+Value *inline_or(Builder *b, const Region *region, Index at, Shape conditions, Value *outside);
+/* The tensor's element at `at`, where axes of extent 1 repeat. */
+Value *load_repeated(Builder *b, Value *tensor, Index at);
+
 /* How an operand is to be stored. */
 typedef struct Storage {
     Layout layout;
@@ -36,6 +41,8 @@ typedef struct Storage {
 
 /* Moves the region's work into a new generate before its anchor, and leaves a load in its place. */
 void operand_store(Arena *arena, Region *region, Storage storage);
+/* Does that to an anchor's input, unless it is contiguous along `axis` already. */
+void make_input_contiguous(const Scheduled *kernel, int axis);
 /* Lengthens an axis of a generate with zeros, to a multiple. Its readers do not notice. */
 void generate_pad(Arena *arena, Op *generate, int axis, int multiple);
 /* Row-major, but for that axis. */
@@ -45,38 +52,13 @@ Storage storage_with_innermost(const Region *region, int axis);
  */
 enum { MOST_CONV_RANK = 2 + (MAX_RANK - 2) / 2 };
 
+/* Whether it is a contraction, or a convolution of at most that rank. */
+bool is_matrix_product(const Op *kernel);
 /* The conditions under which a convolution's input position lies inside the input. */
 Shape conv_bounds(const Op *conv, Index at, int first_axis, int end_axis);
 /* Whether some tap may fall into the padding. */
 bool conv_reads_padding(const Op *conv);
-
-/* A constant that is being rearranged for a schedule. Between begin and end, work out from `index`
- * which element of the operand belongs there. */
-typedef struct Packing {
-    const Emitter *e;
-    Region scratch;
-    Builder b;
-    Space space;
-} Packing;
-
-Index packing_begin(Packing *packing, const Emitter *e, Shape shape);
-/* The region's element at `at`, or 0 where a condition is negative. */
-Value *packing_element(Packing *packing, const Region *region, Index at, Shape conditions);
-/* The constant, which is computed only when it is read; NULL after a diagnostic. */
-const Attr *packing_data(Packing *packing, Value *element);
-/* The last two in one, giving a buffer. */
-Value *packing_end(Packing *packing, const Region *region, Index at, Shape conditions);
-
 /* Whether each channel of the convolution has one constant filter of its own. */
 bool conv_is_depthwise(const Op *conv);
-/* Constant filters as [tap, input of the group, channel]; NULL after a diagnostic. */
-Value *pack_depthwise_weights(const Emitter *e, const Op *conv, Dim padded_channels, Elem elem);
-
-/* Gives NULL for NULL. */
-Value *constant_buffer(Builder *b, const Attr *tensor, Memory memory);
-/* A pointer to zeros. */
-Value *zeros_buffer(const Emitter *e, Elem elem, Dim count);
-/* One to what a convolution reads outside its input, which has an operand_load. */
-Value *padding_buffer(const Emitter *e, const Op *conv, Dim count);
 
 #endif

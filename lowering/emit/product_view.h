@@ -1,7 +1,7 @@
 /* A contraction or a convolution seen as a plain matrix product:
  *
- *     y[group, row, column] = sum over taps and c of x[group, row, taps, c] * w[group, taps, c,
- * column]
+ *     y[group, row, column] = sum over taps and c of
+ *                             x[group, row, taps, c] * w[group, taps, c, column]
  *
  * Every axis of the result that the weights do not depend on is part of the row, so a batch, or all
  * the pixels of an image, make one tall matrix. No input is rearranged for that: rows are pointers.
@@ -18,8 +18,7 @@ typedef struct ProductView {
     /* The axes of `c` in the input's region, and of `c` and the column in the weights'. */
     int input_depth_axis, weight_depth_axis, weight_column_axis;
 
-    /* The result's extents, with 1 on the axes that are no part of the group, or the row.
-     */
+    /* The result's extents, with 1 on the axes that are no part of the group, or the row. */
     Shape group_axes, row_axes;
     Index origin; /* of row 0 */
     Dim channels; /* of one tap, if several are joined; else NULL */

@@ -29,8 +29,7 @@ static bool is_head_width(Dim width)
 static bool takes(const Op *kernel)
 {
     return op_is(kernel, TILE_ATTENTION) && is_head_width(key_width(kernel)) &&
-           is_head_width(value_width(kernel)) &&
-           value_elem(region_result(&kernel->regions[0])) == ELEM_F32;
+           is_head_width(value_width(kernel)) && sums_elem(kernel) == ELEM_F32;
 }
 
 /* The batch, and blocks of queries. */

@@ -1,7 +1,7 @@
 /* The GPU's schedule of a convolution in which each channel has a filter of its own. It is bound by
  * memory, so a thread simply takes one vector of channels of one pixel, and leaves the sharing of
  * inputs between pixels to the cache. */
-#include "lowering/emit/operands.h"
+#include "lowering/emit/packing.h"
 #include "lowering/gpu/warp_tile.h"
 
 enum { CHANNEL_AXIS = 1, CHANNEL_LANES = 4, MOST_UNROLLED_TAPS = 15 };

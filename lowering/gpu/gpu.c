@@ -67,11 +67,6 @@ Dim reduce_length(const Op *reduce)
     return shape_count(reduce->ctx, region_extents(&reduce->regions[0]));
 }
 
-Elem sums_elem(const Op *anchor)
-{
-    return value_elem(region_result(&anchor->regions[0]));
-}
-
 Lanes lanes_within(Builder *b, int count, Dim start, Dim extent)
 {
     bool whole = dim_is(dim_modc(extent, count), 0);

@@ -51,8 +51,6 @@ void turns_end(Builder *b, const Turns *turns, Value **carried);
 
 /* How many elements a tile.reduce combines. */
 Dim reduce_length(const Op *reduce);
-/* Of an anchor: the type of its sums. */
-Elem sums_elem(const Op *anchor);
 
 /* `count` lanes from `start` on, in an axis of `extent`. The start is a multiple of the count. */
 Lanes lanes_within(Builder *b, int count, Dim start, Dim extent);

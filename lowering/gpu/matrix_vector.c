@@ -37,14 +37,13 @@ static Value *pack_weights(const Column *column, Elem elem)
 {
     const ProductView *view = &column->view;
     Packing packing;
-    Index at = packing_begin(&packing, column->e,
+    Index at = packing_begin(&packing, column->e->b,
                              SHAPE(view->groups, view->columns, column->padded_depth));
     Index from = product_weight_index(view, at.at[0], at.at[1],
                                       index_new(view->op->ctx, view->taps.rank), at.at[2]);
     Value *weight = packing_element(&packing, &view->op->regions[ANCHOR_WEIGHTS], from,
                                     SHAPE(dim_below(at.at[2], view->depth)));
-    return constant_buffer(
-        column->e->b, packing_data(&packing, arith_cast(&packing.b, weight, elem)), MEMORY_DEVICE);
+    return packing_buffer(&packing, arith_cast(&packing.b, weight, elem), MEMORY_DEVICE);
 }
 
 /* The depth that one number of the part serves. */

@@ -5,7 +5,7 @@
  * A convolution's depth is its taps and channels together. A chunk lies within one tap, so it is a
  * piece of one pixel or of the padding, and no matrix of patches is ever built. Padding that is not
  * zero is copied from a constant. */
-#include "lowering/emit/operands.h"
+#include "lowering/emit/packing.h"
 #include "lowering/emit/product_view.h"
 #include "lowering/gpu/merge_groups.h"
 #include "lowering/gpu/narrow_tile.h"
@@ -177,7 +177,7 @@ static Value *pack_weights(const Block *block)
     Packing packing;
     Shape inside = {0};
     Index from =
-        locate_weight(block, packing_begin(&packing, block->e, block->packed_shape), &inside);
+        locate_weight(block, packing_begin(&packing, block->e->b, block->packed_shape), &inside);
     Value *weight =
         packing_element(&packing, &block->view.op->regions[ANCHOR_WEIGHTS], from, inside);
     if (block->format.mma && block->format.elem == ELEM_F32)

@@ -6,8 +6,7 @@
 
 bool is_gpu_product(const Op *kernel)
 {
-    return (op_is(kernel, TILE_CONTRACT) ||
-            (op_is(kernel, TILE_CONV) && value_rank(op_result(kernel)) <= MOST_CONV_RANK)) &&
+    return is_matrix_product(kernel) &&
            (sums_elem(kernel) == ELEM_F32 || sums_elem(kernel) == ELEM_I32);
 }
 

@@ -30,7 +30,7 @@ Value *pack_narrow_part(const Emitter *e, const NarrowWeights *weights, NarrowPa
     int together = packed_together(weights, part), last = shape.rank - 1;
     shape.at[last] = dim_divc(shape.at[last], together);
     Packing packing;
-    Index at = packing_begin(&packing, e, shape);
+    Index at = packing_begin(&packing, e->b, shape);
     Builder *b = &packing.b;
     Dim first = dim_mulc(at.at[last], together);
     Value *element = NULL;
@@ -47,7 +47,7 @@ Value *pack_narrow_part(const Emitter *e, const NarrowWeights *weights, NarrowPa
         }
         element = x;
     }
-    return constant_buffer(e->b, packing_data(&packing, element), MEMORY_DEVICE);
+    return packing_buffer(&packing, element, MEMORY_DEVICE);
 }
 
 Value *load_narrow_part(Builder *b, const NarrowWeights *weights, NarrowPart part, Value *buffer,

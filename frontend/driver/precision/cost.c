@@ -5,6 +5,7 @@
 #include "frontend/driver/precision/plan.h"
 
 #include "dialects/graph/graph.h"
+#include "lowering/cpu/cpu.h"
 
 #include <math.h>
 
@@ -58,10 +59,9 @@ static bool suits_winograd(const Plan *plan, const Layer *layer)
 {
     const Op *op = layer->op;
     Shape w = layer->filter.tensor->type->shape;
-    return !plan->for_file && !is_for_gpu(plan) && plan->options->pass.optimization >= 3 &&
-           !plan->options->pass.small && w.rank == 4 && dim_is(w.at[2], 3) && dim_is(w.at[3], 3) &&
-           layer->filter.groups == 1 && product_of(op_ints(op, "strides")) == 1 &&
-           product_of(op_ints(op, "dilations")) == 1;
+    return !plan->for_file && !is_for_gpu(plan) && winograd_is_allowed(&plan->options->pass) &&
+           w.rank == 4 && dim_is(w.at[2], 3) && dim_is(w.at[3], 3) && layer->filter.groups == 1 &&
+           product_of(op_ints(op, "strides")) == 1 && product_of(op_ints(op, "dilations")) == 1;
 }
 
 /* `direct`, or the time of Winograd's algorithm on points of that rate and size if that is less. */
