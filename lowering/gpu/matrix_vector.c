@@ -11,6 +11,10 @@
 
 enum { MOST_ROWS = 4, UNROLLED_TURNS = 4 };
 
+/* Inputs meet codes before scales. Codes are divided by this, and the sums multiplied by it in the
+ * end, so that a piece's sum is below its greatest input and cannot overflow. */
+enum { HEADROOM = PIECE_DEPTH * (UINT8_MAX + 1) };
+
 static bool takes(const Op *kernel)
 {
     if (!is_gpu_product(kernel) || (op_is(kernel, TILE_CONV) && conv_reads_padding(kernel)))
@@ -103,14 +107,15 @@ static Value *load_part(const Column *column, NarrowPart part, Dim start)
                             column->width * (part == NARROW_CODE ? PIECE_DEPTH : 1));
 }
 
-/* For narrow weights, the codes less their zeros. */
+/* For narrow weights, the codes less their zeros, over HEADROOM. */
 static Value *load_weights(const Column *column, Dim start)
 {
     Builder *b = column->e->b;
     const ProductView *view = &column->view;
     if (column->width > 1) {
         Value *codes = load_part(column, NARROW_CODE, start);
-        return centre_codes(b, &column->narrow, codes, load_part(column, NARROW_ZERO, start));
+        return centre_codes(b, &column->narrow, codes, load_part(column, NARROW_ZERO, start),
+                            1.0 / HEADROOM);
     }
     Dim at = index_linearize(b->ctx, SHAPE(column->group, column->column, start),
                              SHAPE(view->groups, view->columns, column->padded_depth));
@@ -226,8 +231,9 @@ static bool lower(const Scheduled *kernel, const Emitter *e)
         column.sums[r] = arith_int(b, sums, 0);
     add_column(&column, team.member);
     for (int r = 0; r < column.rows; r++) {
-        Value *own =
-            column.width > 1 ? column.sums[r] : combine_lanes(b, REDUCE_ADD, column.sums[r]);
+        Value *own = column.width > 1 ? arith_binary(b, ARITH_MUL, column.sums[r],
+                                                     arith_float(b, sums, HEADROOM))
+                                      : combine_lanes(b, REDUCE_ADD, column.sums[r]);
         column.sums[r] = team_reduce(b, &team, REDUCE_ADD, own);
     }
     Op *leader = when_begin(b, SHAPE(dim_mulc(team.member, -1)));

@@ -120,7 +120,8 @@ static void widen_piece(Builder *b, const NarrowTile *tile, Format format, const
                         Dim row, Dim start)
 {
     Value *codes = load_staged(tile, NARROW_CODE, row, start);
-    Value *x = centre_codes(b, &tile->weights, codes, load_staged(tile, NARROW_ZERO, row, start));
+    Value *x =
+        centre_codes(b, &tile->weights, codes, load_staged(tile, NARROW_ZERO, row, start), 1);
     Value *scale = load_staged(tile, NARROW_SCALE, row, start);
     if (scale)
         x = arith_binary(b, ARITH_MUL, x,

@@ -1,10 +1,12 @@
 /* A GPU converts integers to floats at a fraction of the rate at which it adds. So a code is put
- * into the low bits of the float 2^23, and that is taken off again together with the zero. */
+ * into the low bits of the float 2^23, and that is taken off again together with the zero. A
+ * smaller power of 2 shrinks the code at no cost. */
 #include "lowering/gpu/widening.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { WORD_BITS = 32, BIAS = 1 << 23, BIAS_BITS = 0x4b000000 };
+enum { WORD_BITS = 32, BIAS = 1 << 23 };
 
 bool has_narrow_part(const NarrowWeights *weights, NarrowPart part)
 {
@@ -67,14 +69,15 @@ Value *spread_lanes(Builder *b, Value *x, int count, int first, int each)
     return loop_shuffle(b, x, x, (Ints){count, picks});
 }
 
-/* 2^23 + x, for an unsigned x below that. */
-static Value *biased(Builder *b, Value *x)
+/* `(BIAS + x) * unit`, for an unsigned x below BIAS. */
+static Value *biased(Builder *b, Value *x, double unit)
 {
+    float bias = (float)(BIAS * unit);
+    uint32_t bits;
+    memcpy(&bits, &bias, sizeof bits);
     x = arith_cast(b, x, ELEM_U32);
-    return arith_bitcast(b, arith_binary(b, ARITH_OR, x, arith_int(b, x->type, BIAS_BITS)),
-                         ELEM_F32);
+    return arith_bitcast(b, arith_binary(b, ARITH_OR, x, arith_int(b, x->type, bits)), ELEM_F32);
 }
-
 /* Shifts go round at the end of each word. */
 static Value *separate_codes(Builder *b, Value *words, int together)
 {
@@ -86,17 +89,20 @@ static Value *separate_codes(Builder *b, Value *words, int together)
     return arith_binary(b, ARITH_AND, words, arith_int(b, words->type, (1 << bits) - 1));
 }
 
-Value *centre_codes(Builder *b, const NarrowWeights *weights, Value *codes, Value *zeros)
+Value *centre_codes(Builder *b, const NarrowWeights *weights, Value *codes, Value *zeros,
+                    double unit)
 {
     if (elem_is_float(value_elem(codes)))
         return arith_cast(b, codes, ELEM_F32);
-    Value *x = biased(b, separate_codes(b, codes, packed_together(weights, NARROW_CODE)));
+    Value *x = biased(b, separate_codes(b, codes, packed_together(weights, NARROW_CODE)), unit);
     int count = x->type->lanes;
     if (zeros && value_elem(zeros) == ELEM_U8)
-        return arith_binary(b, ARITH_SUB, x, spread_lanes(b, biased(b, zeros), count, 0, 1));
+        return arith_binary(b, ARITH_SUB, x, spread_lanes(b, biased(b, zeros, unit), count, 0, 1));
     if (!zeros && weights->zero == floor(weights->zero) && fabs(weights->zero) < BIAS)
-        return arith_binary(b, ARITH_SUB, x, arith_float(b, x->type, BIAS + weights->zero));
-    x = arith_binary(b, ARITH_SUB, x, arith_float(b, x->type, BIAS));
+        return arith_binary(b, ARITH_SUB, x,
+                            arith_float(b, x->type, (BIAS + weights->zero) * unit));
+    x = arith_binary(b, ARITH_SUB, x, arith_float(b, x->type, BIAS * unit));
     zeros = zeros ? spread_lanes(b, zeros, count, 0, 1) : arith_float(b, x->type, weights->zero);
-    return arith_binary(b, ARITH_SUB, x, zeros);
+    return unit == 1 ? arith_binary(b, ARITH_SUB, x, zeros)
+                     : arith_fma(b, zeros, arith_float(b, x->type, -unit), x);
 }

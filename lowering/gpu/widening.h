@@ -23,9 +23,11 @@ Value *pack_narrow_part(const Emitter *e, const NarrowWeights *weights, NarrowPa
 Value *load_narrow_part(Builder *b, const NarrowWeights *weights, NarrowPart part, Value *buffer,
                         Dim at, int count);
 
-/* `code - zero` in f32, from what load_narrow_part gave. `zeros` is NULL if there are none; if it
- * has fewer lanes than there are codes, they repeat. */
-Value *centre_codes(Builder *b, const NarrowWeights *weights, Value *codes, Value *zeros);
+/* `(code - zero) * unit` in f32, from what load_narrow_part gave. `zeros` is NULL if there are
+ * none; if it has fewer lanes than there are codes, they repeat. The unit is a power of 2, and 1
+ * for codes that are floats. */
+Value *centre_codes(Builder *b, const NarrowWeights *weights, Value *codes, Value *zeros,
+                    double unit);
 
 /* A vector of `count` lanes, of which lane i is lane `first + i / each` of `x`, going round. */
 Value *spread_lanes(Builder *b, Value *x, int count, int first, int each);

@@ -88,15 +88,16 @@ def other(inputs, body, shape, elem, axis, block):
     return case(inputs, f"{text} {body}", weights)
 
 
-def extreme(m, elem, block):
+def extreme(m, elem, block, size=1e34, scale=1.0):
     """Inputs that overflow when they meet codes, though not when they meet weights."""
 
     def inputs(rng, shape):
-        x = rng.standard_normal(shape) * 1e34
+        x = rng.standard_normal(shape) * size
         x[1:2, 70] = np.inf
         return x
 
     text, weights = quantized(elem, (77, 45), 0, block, True)
+    weights["ws"] *= scale
     body = f"{text} y = MatMul(x, w)"
     return case(f"float[{m}, 77] x", body, weights, inputs={"x": inputs}, dear=True)  # not in f16
 
@@ -154,6 +155,7 @@ CASES = [
     ),
     extreme("M", np.uint8, 32),
     extreme(2, int4, 16),
+    extreme(1, np.uint8, 32, size=1e37, scale=1e-4),
 ]
 
 if __name__ == "__main__":
