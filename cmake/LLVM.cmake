@@ -56,6 +56,6 @@ else()
     ask_llvm_config(llvm_library --link-shared --libfiles)
 endif()
 
-add_library(llvm-c INTERFACE IMPORTED)
+add_library(llvm-c INTERFACE IMPORTED GLOBAL)
 target_include_directories(llvm-c INTERFACE ${llvm_headers})
 target_link_libraries(llvm-c INTERFACE ${llvm_library})

@@ -2,8 +2,8 @@
  * dropped. That works since every size is known beforehand. */
 #include "frontend/onnx/exporter.h"
 
-#include "common/staged_file.h"
 #include "frontend/onnx/packing.h"
+#include "ir/support/job_file.h"
 
 #include <fcntl.h>
 
@@ -186,25 +186,25 @@ static bool fail_at(Exporter *ex, const char *path, const char *message)
 /* Neither file replaces an old one until both are complete. */
 static bool write_files(Exporter *ex, const Plan *plan, const Text *head, const char *const *paths)
 {
-    StagedFile files[2] = {0};
+    StagedFile *files[] = {job_file_create(), job_file_create()};
     int count = plan->outside ? 2 : 1;
     ErrorText error;
     bool fine = true;
     for (int i = 0; fine && i < count; i++)
-        fine = staged_file_open(&files[i], paths[i], &error) || fail_at(ex, paths[i], error.text);
+        fine = staged_file_open(files[i], paths[i], &error) || fail_at(ex, paths[i], error.text);
     /* Blocks that are reserved at once fill twice as fast. It is no matter if they cannot be. */
     size_t sizes[] = {head->length + plan->headers.length + plan->inside, plan->outside};
     for (int i = 0; fine && i < count; i++)
-        fallocate(fileno(files[i].stream), FALLOC_FL_KEEP_SIZE, 0, (off_t)sizes[i]);
+        fallocate(fileno(files[i]->stream), FALLOC_FL_KEEP_SIZE, 0, (off_t)sizes[i]);
     if (fine)
-        fwrite(head->data, 1, head->length, files[0].stream);
-    fine = fine && pour_initializers(ex, plan, files[0].stream, files[1].stream);
+        fwrite(head->data, 1, head->length, files[0]->stream);
+    fine = fine && pour_initializers(ex, plan, files[0]->stream, files[1]->stream);
     for (int i = 0; fine && i < count; i++)
-        fine = staged_file_finish(&files[i], &error) || fail_at(ex, paths[i], error.text);
+        fine = staged_file_finish(files[i], &error) || fail_at(ex, paths[i], error.text);
     for (int i = count; fine && i--;)
-        fine = staged_file_commit(&files[i], &error) || fail_at(ex, paths[i], error.text);
-    for (int i = 0; i < count; i++)
-        staged_file_abandon(&files[i]);
+        fine = staged_file_commit(files[i], &error) || fail_at(ex, paths[i], error.text);
+    for (int i = 0; i < COUNT_OF(files); i++)
+        job_file_destroy(files[i]);
     return fine;
 }
 

@@ -1,6 +1,7 @@
 /* Prints functions, operations and regions, and chooses the names of their values. */
 #include "ir/text/printer.h"
 
+#include "ir/support/job_file.h"
 #include "ir/text/writer.h"
 #include "ir/typical_size.h"
 
@@ -237,23 +238,25 @@ bool print_module_to_file(const Module *module, PrintedLocations locations, cons
 {
     Context *ctx = module->ctx;
     Loc loc = loc_file(&ctx->arena, path, 0, 0);
-    StagedFile file;
+    StagedFile *file = job_file_create();
     ErrorText error;
-    if (!staged_file_open(&file, path, &error))
+    if (!staged_file_open(file, path, &error)) {
+        job_file_destroy(file);
         return diag_error(&ctx->diag, loc, "%s", error.text);
+    }
 
     ResourceWriter resources = {ctx, arena_printf(&ctx->arena, "%s.weights", path),
-                                .offsets.arena = &ctx->arena};
+                                job_file_create(), .offsets.arena = &ctx->arena};
     Text text = {0};
     /* There is no folder beside a pipe or a device to put the resources in. */
-    bool fine = write_module(module, locations, file.temporary ? &resources : NULL, &text);
+    bool fine = write_module(module, locations, file->temporary ? &resources : NULL, &text);
     if (fine) {
-        fwrite(text_string(&text), 1, text.length, file.stream);
+        fwrite(text_string(&text), 1, text.length, file->stream);
         fine = resources_commit(&resources) &&
-               (staged_file_commit(&file, &error) || diag_error(&ctx->diag, loc, "%s", error.text));
+               (staged_file_commit(file, &error) || diag_error(&ctx->diag, loc, "%s", error.text));
     }
-    staged_file_abandon(&resources.file);
-    staged_file_abandon(&file);
+    job_file_destroy(resources.file);
+    job_file_destroy(file);
     text_release(&text);
     return fine;
 }

@@ -24,16 +24,16 @@ bool resources_add(ResourceWriter *writer, Blob *blob, uint64_t *offset)
         return true;
     }
     ErrorText error;
-    if (!writer->file.stream && !staged_file_open(&writer->file, writer->path, &error))
+    if (!writer->file->stream && !staged_file_open(writer->file, writer->path, &error))
         return report(writer, &error);
     const void *bytes = blob_acquire(blob);
     if (!bytes)
         return false;
 
     for (; writer->size % ALIGNMENT; writer->size++)
-        fputc(0, writer->file.stream);
+        fputc(0, writer->file->stream);
     *offset = writer->size;
-    fwrite(bytes, 1, blob->size, writer->file.stream);
+    fwrite(bytes, 1, blob->size, writer->file->stream);
     writer->size += blob->size;
     blob_release(blob);
     map_put(&writer->offsets, blob, arena_copy(writer->offsets.arena, offset, sizeof *offset));
@@ -43,7 +43,7 @@ bool resources_add(ResourceWriter *writer, Blob *blob, uint64_t *offset)
 bool resources_commit(ResourceWriter *writer)
 {
     ErrorText error;
-    return !writer->file.stream || staged_file_commit(&writer->file, &error) ||
+    return !writer->file->stream || staged_file_commit(writer->file, &error) ||
            report(writer, &error);
 }
 

@@ -9,12 +9,12 @@
 /* The entry of a module's header that names the file. It is not an attribute of the module. */
 #define RESOURCES_KEY "resources"
 
-/* Start one with just `ctx`, `path` and the arena of `offsets`. The file is made when first needed.
- */
+/* Start one with just `ctx`, `path`, `file` and the arena of `offsets`. The file is opened when
+ * first needed. */
 typedef struct ResourceWriter {
     Context *ctx;
     const char *path;
-    StagedFile file;
+    StagedFile *file;
     uint64_t size;
     Map offsets; /* from the blobs written so far */
 } ResourceWriter;
