@@ -1,6 +1,8 @@
 /* Temporary files, and child processes whose output goes to one of them. */
 #include "backend/tool.h"
 
+#include "ir/support/job_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -62,23 +64,10 @@ const char *tool_folder_write(ToolFolder *folder, const char *extension, const T
     return ok ? path : NULL;
 }
 
-static bool read_file(const char *path, Text *contents)
-{
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return false;
-    char chunk[1 << 14];
-    for (size_t size; (size = fread(chunk, 1, sizeof chunk, file)) > 0;)
-        text_append(contents, chunk, size);
-    bool ok = !ferror(file);
-    fclose(file);
-    return ok;
-}
-
 bool tool_folder_read(ToolFolder *folder, const char *path, Text *contents)
 {
-    return read_file(path, contents) ||
-           diag_error(folder->diag, NULL, "cannot read %s: %s", path, strerror(errno));
+    int error = job_file_read(path, FILE_OF_BYTES, contents);
+    return !error || diag_error(folder->diag, NULL, "cannot read %s: %s", path, strerror(error));
 }
 
 int tool_start(ToolFolder *folder, const char *const *command, ToolRun *run)
@@ -108,7 +97,7 @@ const char *tool_finish(ToolFolder *folder, ToolRun run)
     if (ended >= 0 && WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return NULL;
     Text log = {0};
-    read_file(run.log, &log);
+    job_file_read(run.log, FILE_OF_TEXT, &log);
     char *said = text_finish(&log, &folder->arena);
     said[strcspn(said, "\n")] = '\0';
     /* In a process that ignores SIGCHLD, or reaps all children, only the log is left to go by. */

@@ -347,11 +347,23 @@ static bool read_input(Compilation *c, const Source *source)
     return fine;
 }
 
-static void print_precision(const Compilation *c, FILE *out)
+static bool prints_report(const CompileOptions *options)
 {
+    return options->report && !options->report_file;
+}
+
+/* The report has the table of precisions in it. Alone, that keeps out of the way of a product. */
+static void print_findings(const Compilation *c)
+{
+    const CompileOptions *options = c->options;
+    if (!prints_report(options) && !options->precision.samples)
+        return;
+    FILE *out = options->output || prints_report(options) ? options->out : options->log;
     Text table = {0};
     precision_table_format(&c->precision, &table);
-    fputs(text_string(&table), out);
+    if (options->targets.count > 1)
+        fprintf(out, "for %s:\n", c->target->name);
+    fputs(text_string(prints_report(options) ? &c->report.text : &table), out);
     text_release(&table);
 }
 
@@ -369,13 +381,8 @@ static bool compile_module(Compilation *c)
     /* Any pass may build an index that overflows, which the verifier is the one to report. */
     bool fine = run_passes(c, passes) && verify_module(c->module) &&
                 (!options->report || report_prepare(&c->report)) && write_product(c);
-    bool prints_report = options->report && !options->report_file;
-    bool prints = fine && (prints_report || options->precision.samples);
-    FILE *out = options->output || prints_report ? options->out : options->log;
-    if (prints && options->targets.count > 1)
-        fprintf(out, "for %s:\n", c->target->name);
-    if (prints && !prints_report)
-        print_precision(c, out);
+    if (fine)
+        print_findings(c);
     if (report_is_wanted(options))
         fine = report_finish(&c->report, c->path, fine);
     return fine;
@@ -410,7 +417,7 @@ bool compile(Context *ctx, const Source *source, const CompileOptions *options)
                      .monitor = monitor_start(options, &arena)};
     bool fine = tuning_begin(&c.tuning, ctx, &c.monitor) && read_input(&c, source) &&
                 compile_for_each_target(&c);
-    if (fine && options->report && !options->report_file)
+    if (fine && prints_report(options))
         fprintf(options->out, "compile time: %.2f s\n", monitor_elapsed(&c.monitor));
     monitor_finish(&c.monitor);
     provenance_end(c.provenance);

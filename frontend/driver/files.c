@@ -1,7 +1,7 @@
 /* Paths, and whole files of text. */
 #include "frontend/driver/files.h"
 
-#include "common/staged_file.h"
+#include "ir/support/job_file.h"
 
 #include <errno.h>
 #include <string.h>
@@ -44,16 +44,8 @@ bool input_is_text_ir(const char *path, Bytes contents)
 
 bool file_read(const char *path, Text *contents, ErrorText *error)
 {
-    FILE *file = strcmp(path, "-") != 0 ? fopen(path, "rbe") : stdin;
-    if (!file)
-        return error_text_set(error, "cannot open it: %s", strerror(errno));
-    char chunk[1 << 14];
-    for (size_t size; (size = fread(chunk, 1, sizeof chunk, file));)
-        text_append(contents, chunk, size);
-    bool fine = !ferror(file) || error_text_set(error, "cannot read it: %s", strerror(errno));
-    if (file != stdin)
-        fclose(file);
-    return fine;
+    int failure = job_file_read(strcmp(path, "-") != 0 ? path : NULL, FILE_OF_TEXT, contents);
+    return !failure || error_text_set(error, "cannot read it: %s", strerror(failure));
 }
 
 bool file_write(const char *path, const Text *contents, ErrorText *error)

@@ -13,7 +13,7 @@ bool path_is_device(const char *path);
 /* Whether the input is text IR and not an ONNX model: by its extension, or else by how it starts.
  * `contents` stand for the file, unless their `at` is NULL. */
 bool input_is_text_ir(const char *path, Bytes contents);
-/* Appends the whole file, or standard input for "-". */
+/* Appends a file of text, or standard input for "-". */
 bool file_read(const char *path, Text *contents, ErrorText *error);
 /* The file appears whole or not at all. */
 bool file_write(const char *path, const Text *contents, ErrorText *error);

@@ -179,8 +179,6 @@ bool report_finish(Report *report, const char *input, bool has_succeeded)
     if (options->report_file) {
         remarks_unlisten(report->atlas.ctx, &report->listener);
         fine = fine && write_report(report, input);
-    } else if (fine && options->report) {
-        fputs(text_string(&report->text), options->out);
     }
     text_release(&report->text);
     return fine;

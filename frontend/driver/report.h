@@ -34,7 +34,7 @@ void report_store(Report *report, const Variants *variants, const char *input, F
 /* Does what may fail, so that it comes before any file is written. Both return false after a
  * diagnostic. */
 bool report_prepare(Report *report);
-/* Prints or writes it if the compilation of `input` has succeeded, and releases it in any case. */
+/* Writes its file if the compilation of `input` has succeeded, and releases it in any case. */
 bool report_finish(Report *report, const char *input, bool has_succeeded);
 
 #endif

@@ -1,5 +1,6 @@
 /* Reads a file and hands it to the parser. */
 #include "ir/rules/parser.h"
+#include "ir/support/job_file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -33,19 +34,9 @@ bool source_unknown(const SourceFile *file, Place place, const NearestName *near
 
 static bool read_file(const SourceFile *file, const char *path, Text *text)
 {
-    FILE *stream = fopen(path, "rbe");
-    char chunk[4096];
-    for (size_t size; stream && (size = fread(chunk, 1, sizeof chunk, stream));) {
-        text_append(text, chunk, size);
-        if (memchr(chunk, 0, size)) /* it is not text, which the lexer will say */
-            break;
-    }
-    bool ok = stream && !ferror(stream);
-    if (!ok)
-        source_error(file, (Place){.path = path}, "cannot read this file: %s", strerror(errno));
-    if (stream)
-        fclose(stream);
-    return ok;
+    int error = job_file_read(path, FILE_OF_TEXT, text);
+    return !error ||
+           source_error(file, (Place){.path = path}, "cannot read this file: %s", strerror(error));
 }
 
 bool source_parse_more(SourceFile *file, const char *path)

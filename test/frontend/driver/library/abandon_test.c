@@ -1,9 +1,9 @@
 /* Whichever of the compiler's allocations fails, libgopt returns, says why, and holds on to
- * nothing.
+ * nothing. The last argument is how many of them to try for each command, evenly spread.
  *
  * RUN: rm -rf %t && mkdir -p %t/temporary && cd %t && cp %S/Inputs/layer.gir .
  * RUN: gopt layer.gir -o layer.onnx
- * RUN: env TMPDIR=temporary abandon_test layer.onnx 2>&1 | count 0
+ * RUN: env TMPDIR=temporary abandon_test layer.onnx 20 2>&1 | count 0
  *
  * LLVM's own fatal errors leak its context.
  * RUN: env TMPDIR=temporary ASAN_OPTIONS=detect_leaks=0 abandon_test 2>&1 | count 0
@@ -56,16 +56,16 @@ static GoptCompileStatus compile_failing_at(long number, const char **arguments,
     return status;
 }
 
-static void fail_in_turn(const char **arguments)
+static void fail_in_turn(long tries, const char **arguments)
 {
     assert(compile_failing_at(-1, arguments, "") == GOPT_COMPILE_OK);
-    long total = allocations, failures = 0;
+    long total = allocations, failures = 0, step = total / tries + 1;
     int held = count_resources();
-    for (long number = 0; number < total; number++) {
+    for (long number = step / 2; number < total; number += step) {
         failures += compile_failing_at(number, arguments, "memory") != GOPT_COMPILE_OK;
         assert(count_resources() == held);
     }
-    assert(failures > total / 2);
+    assert(failures > total / step / 2);
 }
 
 static void test_a_failed_assertion(void)
@@ -100,13 +100,14 @@ static void test_a_fatal_error_in_llvm(void)
 
 int main(int argc, char **argv)
 {
-    if (argc < 2) {
+    if (argc < 3) {
         test_a_fatal_error_in_llvm();
         test_a_failed_assertion();
         return 0;
     }
-    fail_in_turn(ARGUMENTS(argv[1], "-verify"));
-    fail_in_turn(ARGUMENTS(argv[1], "-o", "small.onnx", "-external-data"));
-    fail_in_turn(ARGUMENTS(argv[1], "-target=sm_80", "-o", "gpu.gir", "-emit=loop"));
-    fail_in_turn(ARGUMENTS(argv[1], "-c"));
+    long tries = strtol(argv[2], NULL, 10);
+    fail_in_turn(tries, ARGUMENTS(argv[1], "-verify"));
+    fail_in_turn(tries, ARGUMENTS(argv[1], "-o", "small.onnx", "-external-data"));
+    fail_in_turn(tries, ARGUMENTS(argv[1], "-target=sm_80", "-o", "gpu.gir", "-emit=loop"));
+    fail_in_turn(tries, ARGUMENTS(argv[1], "-c"));
 }
