@@ -1,10 +1,8 @@
-/* The table of flags, the reading of their values, and the choice of what to write where. Whatever
- * can be refused without opening the input is refused here, as a wrong command line. */
+/* The table of flags, and the reading of their values. */
 #include "frontend/driver/command_line.h"
 
 #include "common/nearest.h"
-#include "common/staged_file.h"
-#include "frontend/driver/files.h"
+#include "frontend/driver/outputs.h"
 #include "frontend/driver/pipeline.h"
 #include "frontend/driver/profiles/ranges.h"
 #include "frontend/driver/remarks.h"
@@ -167,23 +165,11 @@ static const CliFlag flags[] = {
     [FLAG_VERSION] = {"version", .help = "Print the version"},
 };
 
-/* What -emit calls each product, and the extension of a file that holds it. */
-static const struct {
-    const char *stage, *extension;
-} products[] = {
-    [PRODUCT_GRAPH] = {"graph", ".gir"}, [PRODUCT_TILE] = {"tile", ".gir"},
-    [PRODUCT_LOOP] = {"loop", ".gir"},   [PRODUCT_IR] = {NULL, ".gir"},
-    [PRODUCT_LLVM] = {"llvm", ".ll"},    [PRODUCT_ASSEMBLY] = {"asm", ".s"},
-    [PRODUCT_OBJECT] = {NULL, ".o"},     [PRODUCT_ENGINE] = {NULL, ".gopt"},
-    [PRODUCT_ONNX] = {NULL, ".onnx"},
-};
-
 typedef struct Reading {
     Arena *arena;
     CommandLine *line;
     CompileOptions *options;
     ErrorText *error;
-    bool has_stage;
 } Reading;
 
 static bool refuse_name(Reading *r, const char *kind, const NearestName *nearest,
@@ -198,15 +184,16 @@ static bool refuse_name(Reading *r, const char *kind, const NearestName *nearest
 static bool read_stage(Reading *r, const char *name)
 {
     NearestName nearest = {.typed = name};
-    for (int i = 0; i < COUNT_OF(products); i++) {
-        if (!products[i].stage)
+    for (Product product = PRODUCT_GRAPH; product <= PRODUCT_ENGINE; product++) {
+        const char *stage = product_stage(product);
+        if (!stage)
             continue;
-        if (!strcmp(products[i].stage, name)) {
-            r->options->product = (Product)i;
-            r->has_stage = true;
+        if (!strcmp(stage, name)) {
+            r->options->product = product;
+            r->line->has_stage = true;
             return true;
         }
-        nearest_name_offer(&nearest, products[i].stage);
+        nearest_name_offer(&nearest, stage);
     }
     return refuse_name(r, "stage", &nearest, "-emit takes graph, tile, loop, llvm or asm");
 }
@@ -412,7 +399,7 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     case FLAG_EMIT_LLVM: return read_stage(r, "llvm");
     case FLAG_OBJECT:
         options->product = PRODUCT_OBJECT;
-        r->has_stage = true;
+        r->line->has_stage = true;
         break;
     case FLAG_O0:
     case FLAG_O1:
@@ -510,140 +497,8 @@ static bool read_flag(Reading *r, Flag flag, const char *value)
     return true;
 }
 
-/* The output's extension picks the product, or must at least not belie the one that -emit picked.
- */
-static bool choose_product(Reading *r)
-{
-    CompileOptions *options = r->options;
-    const char *extension = path_extension(options->output);
-    if (!strcmp(extension, ".ptx")) /* the assembly language of a GPU */
-        extension = products[PRODUCT_ASSEMBLY].extension;
-    for (Product product = PRODUCT_IR; product <= PRODUCT_ENGINE; product++) {
-        if (strcmp(products[product].extension, extension) != 0)
-            continue;
-        if (!r->has_stage)
-            options->product = product;
-        const char *stage = products[options->product].stage;
-        return !strcmp(products[options->product].extension, extension) ||
-               error_text_set(r->error, "%s%s gives a %s file, but -o names '%s'",
-                              stage ? "-emit=" : "-c", stage ? stage : "",
-                              products[options->product].extension, options->output);
-    }
-    bool is_text = options->product < PRODUCT_OBJECT;
-    return is_text || (options->product == PRODUCT_ENGINE && path_is_device(options->output)) ||
-           error_text_set(
-               r->error,
-               "cannot write '%s': -o takes a .gopt, .onnx, .o, .gir, .ll, .s or .ptx file",
-               options->output);
-}
-
-static const char *default_name(Reading *r)
-{
-    const char *input = r->line->input, *slash = strrchr(input, '/');
-    const char *name = !strcmp(input, "-") ? "a" : slash ? slash + 1 : input;
-    return arena_printf(r->arena, "%.*s%s", (int)(path_extension(name) - name), name,
-                        products[r->options->product].extension);
-}
-
-/* An ONNX file keeps the model's interface, is the same on every machine, and may replace the
- * input. */
-static bool settle_export(Reading *r)
-{
-    CompileOptions *options = r->options;
-    Precision precision = options->pass.precision;
-    if ((options->targets.count && precision != PRECISION_INT8) || options->host ||
-        (precision && precision < PRECISION_F16) || options->max_memory ||
-        options->pass.no_fallback || (options->report && !options->report_file && !precision))
-        return error_text_set(r->error,
-                              "-target, -host, -precision=f32 and tf32, -max-memory, -fno-fallback "
-                              "and -report are for engines, but -o names an ONNX file");
-    options->import.for_export = true;
-    options->pass.admit = opset_admits;
-    options->export.sizes_fixed = options->sizes.count || options->inputs.count;
-    return true;
-}
-
-static bool choose_output(Reading *r)
-{
-    CommandLine *line = r->line;
-    CompileOptions *options = r->options;
-    if (r->has_stage && options->product < PRODUCT_IR && options->has_passes)
-        return error_text_set(r->error, "-passes and -emit=%s both say where to stop; give one",
-                              products[options->product].stage);
-    /* A test that asks for nothing else wants its input checked, not an engine. */
-    if (!r->has_stage && !options->output && (line->split_input || line->verify_diagnostics))
-        options->has_passes = true;
-    bool to_standard_output = options->output && !strcmp(options->output, "-");
-    if (!r->has_stage)
-        options->product = options->has_passes || to_standard_output ? PRODUCT_IR : PRODUCT_ENGINE;
-
-    if (to_standard_output)
-        options->output = NULL;
-    if (options->output && line->split_input)
-        return error_text_set(r->error,
-                              "-split-input-file prints several results, so it takes no -o");
-    if (options->output && !choose_product(r))
-        return false;
-    if (options->product == PRODUCT_ONNX)
-        return settle_export(r);
-    if (options->opset || options->avoided_ops.count)
-        return error_text_set(r->error,
-                              "-opset and -avoid-ops are for ONNX files; name one with -o");
-    if (options->export.external_data)
-        return error_text_set(r->error, "-external-data is for ONNX files; name one with -o");
-    if (options->targets.count > 1 && options->product != PRODUCT_ENGINE)
-        return error_text_set(r->error, "-target: only an engine can have several targets");
-    if (options->product == PRODUCT_OBJECT && to_standard_output)
-        return error_text_set(r->error, "-c writes two files, so -o must name one");
-    if (!options->output && options->product >= PRODUCT_OBJECT)
-        options->output = default_name(r);
-    if (options->output && paths_are_one_file(options->output, line->input))
-        return error_text_set(r->error,
-                              "writing '%s' would overwrite the input; name another file with -o",
-                              options->output);
-    return true;
-}
-
-static bool check_report_file(Reading *r)
-{
-    const CompileOptions *options = r->options;
-    const char *path = options->report_file, *extension = path ? path_extension(path) : NULL;
-    if (!path)
-        return true;
-    if (strcmp(extension, ".html") != 0 && strcmp(extension, ".json") != 0)
-        return error_text_set(r->error, "-report: found '%s', but expected an .html or .json file",
-                              path);
-    if (options->targets.count > 1 || r->line->split_input)
-        return error_text_set(r->error, "-report: a file describes one input, for one target");
-    return !paths_are_one_file(path, r->line->input) ||
-           error_text_set(r->error, "-report: writing '%s' would overwrite the input", path);
-}
-
-/* The files that show a fault lie beside the output, and replace no input. */
-static bool settle_verify(Reading *r)
-{
-    CompileOptions *options = r->options;
-    if ((options->test_vector || options->strip) && options->product != PRODUCT_ENGINE)
-        return error_text_set(r->error, "-test-vector and -strip are for engines");
-    if (!options->verify.is_wanted)
-        return !options->verify.has_tolerance || options->test_vector ||
-               options->tune.seconds > 0 ||
-               error_text_set(r->error, "-rtol and -atol are for -verify, which is not given");
-    if (options->has_passes || options->product <= PRODUCT_IR)
-        return error_text_set(r->error, "-verify runs the whole pipeline, so it does not go with "
-                                        "-passes, or with IR as the output");
-    const char *path =
-        options->output && !path_is_device(options->output) ? options->output : default_name(r);
-    const char *stem =
-        arena_printf(r->arena, "%.*s.fault", (int)(path_extension(path) - path), path);
-    while (paths_are_one_file(arena_printf(r->arena, "%s.gir", stem), r->line->input) ||
-           (options->verify.folder && paths_are_one_name(stem, options->verify.folder)))
-        stem = arena_printf(r->arena, "%s.fault", stem);
-    options->verify.stem = stem;
-    return true;
-}
-
-/* Such a file has its target in it, its sizes fixed, and its weights as the flags made them. */
+/* The file that shows a fault has its target in it, its sizes fixed, and its weights as the flags
+ * made them. */
 static void note_for_reproducer(Reading *r, Flag flag, const char *value)
 {
     static const Flag kept[] = {FLAG_PLUGIN, FLAG_RULES, FLAG_DISABLE,   FLAG_RTOL,
@@ -682,8 +537,7 @@ bool command_line_read(char **words, Arena *arena, CommandLine *line, ErrorText 
         return true;
     if (!line->input)
         return error_text_set(error, "no input; name an .onnx or .gir file, or see --help");
-    return choose_output(&reading) && check_report_file(&reading) && settle_verify(&reading) &&
-           precision_check_flags(&line->options, error) &&
+    return outputs_choose(line, arena, error) && precision_check_flags(&line->options, error) &&
            profiles_check_flags(&line->options, error) &&
            tuning_check_flags(&line->options, line->input, error) &&
            check_state_flag(&line->options, error);

@@ -17,6 +17,7 @@ typedef enum Action {
 typedef struct CommandLine {
     Action action;
     const char *input;
+    bool has_stage; /* a flag has named the product */
     bool split_input, verify_diagnostics;
     NameList rule_files, checked_files; /* to load; of those, the only ones to check */
     CompileOptions options;             /* but for its streams and its rules */
