@@ -30,9 +30,9 @@ if(TARGET libgopt)
     gopt_install_library(libgopt gopt gopt "${PROJECT_DESCRIPTION}" frontend/driver/gopt.h)
     install(TARGETS gopt)
     install(DIRECTORY docs/ TYPE DOC)
-    # An LLVM outside the loader's folders stays where it was found.
-    set_target_properties(libgopt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     if(NOT CMAKE_INSTALL_PREFIX STREQUAL /usr)
+        # An LLVM outside the loader's folders stays where it was found.
+        set_target_properties(libgopt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
         file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
         set_target_properties(gopt PROPERTIES INSTALL_RPATH $ORIGIN/${libraries})
     endif()

@@ -18,7 +18,7 @@ LIMITS = ["-timeout=20", "-rss_limit_mb=3000", "-malloc_limit_mb=1024", f"-max_l
 
 
 def build_targets(folder: Path) -> None:
-    flags = ["-DGOPT_SANITIZE=ON", "-DGOPT_FUZZ=ON"]
+    flags = ["-DGOPT_DEVELOP=ON", "-DGOPT_SANITIZE=ON", "-DGOPT_FUZZ=ON"]
     environment = {"CC": "clang-19", **os.environ}
     configure = ["cmake", "-S", str(ROOT), "-B", str(folder), "-G", "Ninja", *flags]
     subprocess.run(configure, env=environment, stdout=subprocess.DEVNULL, check=True)

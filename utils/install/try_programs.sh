@@ -1,0 +1,10 @@
+# shellcheck shell=sh
+# For utils/check-packages: the programs on PATH compile and run demo.onnx.
+set -e
+command -v gopt gopt-run gopt-engine
+gopt --version
+gopt demo.onnx -verify
+gopt-engine verify demo.gopt
+gopt-run demo.gopt
+gopt demo.onnx -target=aarch64 -o aarch64.gopt
+gopt demo.onnx -target=sm_80 -o sm_80.gopt
