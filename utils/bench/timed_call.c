@@ -4,6 +4,7 @@
 #include <time.h>
 
 /* All inputs are int64 [1, length]. Gives nanoseconds, or -1 for a failure. */
+long timed_call(GoptSession *session, int count, const void *const *inputs, long length);
 long timed_call(GoptSession *session, int count, const void *const *inputs, long length)
 {
     struct timespec start, end;

@@ -32,10 +32,10 @@ Path("session").write_bytes(pickle.dumps(session))
 assert factor_of(pickle.loads(Path("session").read_bytes())) == 2
 with environment(GOPT_EMULATOR_DEVICES=0):
     python(f"""
-import pickle, warnings, gopt
+import pathlib, pickle, warnings, gopt
 assert gopt.get_available_providers() == [{CPU!r}] and gopt.get_device() == "CPU"
 with warnings.catch_warnings(record=True, action="always") as caught:
-    assert pickle.load(open("session", "rb")).get_providers() == [{CPU!r}]
+    assert pickle.loads(pathlib.Path("session").read_bytes()).get_providers() == [{CPU!r}]
 assert "{CUDA} is not available" in str(caught[0].message)""")
 
 session.set_providers([CPU, CUDA])

@@ -109,8 +109,8 @@ with open("sessions", "wb") as file:
 os.remove("m.onnx")
 with environment(GOPT_CACHE_DIR="empty", GOPT_NO_COMPILE=1):
     python("""
-import pickle, numpy as np
-sessions = pickle.load(open("sessions", "rb"))
+import pathlib, pickle, numpy as np
+sessions = pickle.loads(pathlib.Path("sessions").read_bytes())
 assert sessions[0].get_session_options().intra_op_num_threads == 3
 for session in sessions:
     assert (session.run(None, {"x": np.ones((1, 512), "f")})[0] == 2).all()
