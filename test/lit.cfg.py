@@ -26,7 +26,7 @@ config.test_exec_root = os.path.join(build, "test")
 tools = [f"{build}/bin", f"{build}/test/bin", lit_config.params["llvm_tools"]]
 config.environment["PATH"] = os.pathsep.join([*tools, config.environment["PATH"]])
 config.environment["PYTHONPATH"] = os.pathsep.join([f"{tests}/Inputs", f"{build}/python"])
-# An engine's key has only the compiler's version, so those of an earlier build must go.
+# Sessions leave the user's cache alone, and compile afresh in each run of the tests.
 config.environment["GOPT_CACHE_DIR"] = os.path.join(build, "test", "engine-cache")
 shutil.rmtree(config.environment["GOPT_CACHE_DIR"], ignore_errors=True)
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"

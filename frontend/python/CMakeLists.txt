@@ -26,3 +26,20 @@ endfunction()
 
 gopt_extension(runtime gopt-runtime-static runtime.c runner.c)
 gopt_extension(libgopt libgopt libgopt.c)
+
+# The cache's keys have a digest of the compiler's sources, since not every build has its own version.
+set(patterns)
+foreach(folder backend common dialects frontend/driver frontend/onnx ir lowering runtime utils/gopt-gen)
+    foreach(kind c cpp h inc ops proto re rules y)
+        list(APPEND patterns ${PROJECT_SOURCE_DIR}/${folder}/*.${kind})
+    endforeach()
+endforeach()
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${patterns})
+set(stem ${CMAKE_CURRENT_BINARY_DIR}/sources)
+file(CONFIGURE OUTPUT ${stem}.txt CONTENT "${sources}")
+list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
+add_custom_command(OUTPUT ${stem}.c
+                   COMMAND ${CMAKE_COMMAND} -DSTEM=${stem} -P ${CMAKE_CURRENT_SOURCE_DIR}/Digest.cmake
+                   DEPENDS ${sources} ${stem}.txt Digest.cmake
+                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
+target_sources(gopt-python-runtime PRIVATE ${stem}.c)

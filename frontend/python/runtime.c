@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+extern const char source_digest[]; /* from Digest.cmake */
+
 PyObject *engine_type;
 
 /* A message may have been cut within a character, and an engine's names are any bytes. */
@@ -195,6 +197,7 @@ PyMODINIT_FUNC PyInit__runtime(void)
           add(module, "Runner", PyType_FromSpec(&runner_spec)) &&
           add(module, "MAGIC", PyBytes_FromString(ENGINE_MAGIC)) &&
           add(module, "VERSION", text(gopt_runtime_version())) &&
+          add(module, "SOURCE_DIGEST", text(source_digest)) &&
           add(module, "NATIVE_TARGET", text(native_target_name())) &&
           add(module, "BASELINE_TARGET", text(BASELINE_TARGET))))
         Py_CLEAR(module);

@@ -60,7 +60,7 @@ def key_of(source: Source, flags: list[str]) -> str:
     """The flags have one -target. Raises OSError or ValueError if a file cannot be read."""
     model = source.view()
     folder = os.path.dirname(source.path)
-    parts: list[object] = [_runtime.VERSION, digest(model)]
+    parts: list[object] = [_runtime.VERSION, _runtime.SOURCE_DIGEST, digest(model)]
     parts += [digest(map_file(os.path.join(folder, name))) for name in _wire.data_files(model)]
     parts += [flag_digest(flag, flags) for flag in flags]
     if _providers.is_gpu(_flags.values(flags, "target")[0]) and not _flags.values(flags, "host"):

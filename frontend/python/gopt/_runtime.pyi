@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 MAGIC: bytes
 VERSION: str
+SOURCE_DIGEST: str
 NATIVE_TARGET: str
 BASELINE_TARGET: str
 

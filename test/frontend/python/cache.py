@@ -7,11 +7,13 @@ import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import gopt
 import numpy as np
 import onnx
 from gopt import _compiler, _key, _runtime
+from gopt._source import Source
 from harness import (
     cache,
     environment,
@@ -74,9 +76,10 @@ maps = open("/proc/self/maps").read()
 assert "libgopt.so" not in maps and "LLVM" not in maps""")
 save(scaling(3), "m.onnx")
 assert factor_of(opened(1, "m.onnx")) == 3
-_runtime.VERSION, version = "later", _runtime.VERSION
-opened(1, "m.onnx")
-_runtime.VERSION = version
+for name in "VERSION", "SOURCE_DIGEST", "NATIVE_TARGET":
+    with mock.patch.object(_runtime, name, getattr(_runtime, name) + "+later"):
+        key = _key.key_of(Source("m.onnx", None), ["-target=native"])
+    assert key != _key.key_of(Source("m.onnx", None), ["-target=native"])
 
 large = bytearray(2 * _key.PIECE_BYTES + 1)
 digests = {_key.digest(memoryview(large))}
@@ -203,6 +206,11 @@ def without_writing():
         assert factor_of(opened(1, scaling(12))) == 12
     with raises(gopt.Error, "cannot cache"):
         gopt.prefill_cache(scaling(12))
+    os.environ["GOPT_CACHE_DIR"] = "filled/missing"
+    with warns("not cached.*filled/missing: Permission denied"):
+        opened(1, "m.onnx")
+    with environment(GOPT_NO_COMPILE=1), raises(gopt.Error, "no engine.*filled/missing"):
+        gopt.InferenceSession("m.onnx")
 
 
 os.chmod("filled", 0o555)
