@@ -24,7 +24,7 @@ function(gopt_extension name library)
     target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
 endfunction()
 
-gopt_extension(runtime gopt-runtime-static runtime.c runner.c)
+gopt_extension(runtime gopt-runtime-static ndarray.c runner.c runtime.c)
 gopt_extension(libgopt libgopt libgopt.c)
 
 # The cache's keys have a digest of the compiler's sources, since not every build has its own version.

@@ -3,6 +3,7 @@
  *
  * Each call that is under way has a C session to itself, called a lane. The GIL guards the lanes,
  * so there is no lock for a fork to catch: one that was busy just stays so in the child. */
+#include "ndarray.h"
 #include "runtime.h"
 
 #include "runtime/session.h"
@@ -11,6 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { FEW = 8 };             /* inputs and outputs, for which a call needs no allocation */
 enum { LONG_COPY = 1 << 16 }; /* bytes for which it pays to release the GIL */
 
 typedef struct Lane {
@@ -26,7 +28,6 @@ typedef struct Runner {
     GoptSessionOptions options;
     PyObject *input_names, *input_types, *output_types; /* tuples */
     PyObject *output_numbers;                           /* a dictionary, by name */
-    PyObject *array_type, *make_array, *dtype_name;
     Lane *lanes;
     pid_t process;
     bool has_advanced; /* the state is not the first */
@@ -34,13 +35,14 @@ typedef struct Runner {
 
 typedef struct Wanted {
     int number;
-    Py_buffer view; /* of its array, once there is one */
+    Ndarray *array; /* NULL until it is made; the results own it */
+    size_t bytes;
 } Wanted;
 
 typedef struct Call {
     Runner *runner;
     GoptSession *session;
-    Py_buffer *inputs; /* with no `obj` for a state that is not given */
+    Ndarray **inputs; /* NULL for a state that is not given */
     Wanted *wanted;
     Py_ssize_t wanted_count;
     PyObject *results;
@@ -103,18 +105,6 @@ static Lane *take_lane(Runner *self)
 
 /* Reading a call. These return false, with or without an exception, if it is not ordinary. */
 
-static bool borrow_array(const Runner *self, PyObject *array, int number, Py_buffer *view)
-{
-    if ((PyObject *)Py_TYPE(array) != self->array_type)
-        return false;
-    PyObject *type = PyObject_GetAttr(array, self->dtype_name);
-    bool fits = type && PyObject_RichCompareBool(type, PyTuple_GetItem(self->input_types, number),
-                                                 Py_EQ) == 1;
-    Py_XDECREF(type);
-    return fits && PyObject_GetBuffer(array, view, PyBUF_C_CONTIGUOUS) == 0 &&
-           (view->len == 0 || (uintptr_t)view->buf % (size_t)view->itemsize == 0);
-}
-
 static bool read_feed(Call *call, PyObject *feed)
 {
     const Runner *self = call->runner;
@@ -123,13 +113,11 @@ static bool read_feed(Call *call, PyObject *feed)
     Py_ssize_t found = 0;
     for (int i = 0; i < gopt_engine_input_count(self->engine); i++) {
         PyObject *array = PyDict_GetItem(feed, PyTuple_GetItem(self->input_names, i));
-        Py_XINCREF(array);
-        bool fine = array ? borrow_array(self, array, i, &call->inputs[i])
-                          : gopt_engine_input(self->engine, i)->is_state;
-        found += array != NULL;
-        Py_XDECREF(array);
-        if (!fine)
+        if (array)
+            call->inputs[i] = ndarray_if_dense(array, PyTuple_GetItem(self->input_types, i));
+        if (array ? !call->inputs[i] : !gopt_engine_input(self->engine, i)->is_state)
             return false;
+        found += array != NULL;
     }
     return found == PyDict_Size(feed);
 }
@@ -153,12 +141,11 @@ static bool read_names(Call *call, PyObject *names)
 
 static bool set_inputs(const Call *call)
 {
-    _Static_assert(sizeof(Py_ssize_t) == sizeof(int64_t), "a buffer's shape is passed as it is");
     for (int i = 0; i < gopt_engine_input_count(call->runner->engine); i++) {
-        const Py_buffer *view = &call->inputs[i];
+        const Ndarray *array = call->inputs[i];
         GoptType type = gopt_engine_input(call->runner->engine, i)->type;
-        if (view->obj && !check(gopt_session_set_input(call->session, i, type, view->ndim,
-                                                       (const int64_t *)view->shape, view->buf)))
+        if (array && !check(gopt_session_set_input(call->session, i, type, array->rank,
+                                                   array->shape, array->data)))
             return false;
     }
     return true;
@@ -167,22 +154,17 @@ static bool set_inputs(const Call *call)
 static bool make_result(const Call *call, Py_ssize_t k)
 {
     Wanted *wanted = &call->wanted[k];
+    GoptType type;
     int rank;
-    const int64_t *sizes;
-    if (!check(gopt_session_get_output(call->session, wanted->number, NULL, &rank, &sizes, NULL)))
+    const int64_t *shape;
+    if (!check(gopt_session_get_output(call->session, wanted->number, &type, &rank, &shape, NULL)))
         return false;
-    PyObject *shape = PyTuple_New(rank);
-    for (int d = 0; shape && d < rank; d++) {
-        PyObject *size = PyLong_FromLongLong(sizes[d]);
-        if (!size || PyTuple_SetItem(shape, d, size) < 0)
-            Py_CLEAR(shape);
-    }
-    PyObject *type = PyTuple_GetItem(call->runner->output_types, wanted->number);
-    PyObject *array =
-        shape ? PyObject_CallFunctionObjArgs(call->runner->make_array, shape, type, NULL) : NULL;
-    Py_XDECREF(shape);
-    return array && PyList_SetItem(call->results, k, array) == 0 &&
-           PyObject_GetBuffer(array, &wanted->view, PyBUF_WRITABLE) == 0;
+    wanted->bytes = gopt_type_size(type);
+    for (int d = 0; d < rank; d++)
+        wanted->bytes *= (size_t)shape[d];
+    wanted->array =
+        ndarray_create(PyTuple_GetItem(call->runner->output_types, wanted->number), rank, shape);
+    return wanted->array && PyList_SetItem(call->results, k, &wanted->array->base) == 0;
 }
 
 /* The engine writes straight to the results whose sizes are known. From a GPU it is quicker for
@@ -200,8 +182,8 @@ static bool place_results(const Call *call)
             gopt_engine_output(engine, wanted->number)->is_state)
             continue;
         if (!make_result(call, k) ||
-            !check(gopt_session_set_output(call->session, wanted->number, wanted->view.buf,
-                                           (size_t)wanted->view.len)))
+            !check(gopt_session_set_output(call->session, wanted->number, wanted->array->data,
+                                           wanted->bytes)))
             return false;
     }
     return true;
@@ -220,16 +202,16 @@ static bool copy_other_results(const Call *call)
 {
     for (Py_ssize_t k = 0; k < call->wanted_count; k++) {
         const Wanted *wanted = &call->wanted[k];
-        if (wanted->view.obj)
+        if (wanted->array)
             continue;
         if (!make_result(call, k))
             return false;
         const void *data;
-        PyThreadState *thread = wanted->view.len > LONG_COPY ? PyEval_SaveThread() : NULL;
+        PyThreadState *thread = wanted->bytes > LONG_COPY ? PyEval_SaveThread() : NULL;
         GoptStatus status =
             gopt_session_get_output(call->session, wanted->number, NULL, NULL, NULL, &data);
-        if (status == GOPT_OK && wanted->view.len)
-            memcpy(wanted->view.buf, data, (size_t)wanted->view.len);
+        if (status == GOPT_OK && wanted->bytes)
+            memcpy(wanted->array->data, data, wanted->bytes);
         if (thread)
             PyEval_RestoreThread(thread);
         if (!check(status))
@@ -263,8 +245,12 @@ static PyObject *runner_run(PyObject *object, PyObject *const *arguments, Py_ssi
     int input_count = gopt_engine_input_count(self->engine);
     Call call = {self, .wanted_count = names == Py_None ? gopt_engine_output_count(self->engine)
                                                         : PyList_Size(names)};
-    call.inputs = PyMem_Calloc((size_t)input_count, sizeof *call.inputs);
-    call.wanted = PyMem_Calloc((size_t)call.wanted_count, sizeof *call.wanted);
+    Ndarray *few_inputs[FEW] = {0};
+    Wanted few_wanted[FEW] = {0};
+    bool are_few = input_count <= FEW && call.wanted_count <= FEW;
+    call.inputs =
+        are_few ? few_inputs : (Ndarray **)PyMem_Calloc((size_t)input_count, sizeof(Ndarray *));
+    call.wanted = are_few ? few_wanted : PyMem_Calloc((size_t)call.wanted_count, sizeof(Wanted));
     if (!call.inputs || !call.wanted) {
         PyErr_NoMemory();
     } else if (read_names(&call, names) && read_feed(&call, arguments[1])) {
@@ -274,11 +260,11 @@ static PyObject *runner_run(PyObject *object, PyObject *const *arguments, Py_ssi
         results = Py_NewRef(Py_None);
     }
     for (int i = 0; call.inputs && i < input_count; i++)
-        PyBuffer_Release(&call.inputs[i]);
-    for (Py_ssize_t k = 0; call.wanted && k < call.wanted_count; k++)
-        PyBuffer_Release(&call.wanted[k].view);
-    PyMem_Free(call.inputs);
-    PyMem_Free(call.wanted);
+        Py_XDECREF((PyObject *)call.inputs[i]);
+    if (!are_few) {
+        PyMem_Free((void *)call.inputs);
+        PyMem_Free(call.wanted);
+    }
     return results;
 }
 
@@ -316,7 +302,6 @@ static void runner_dealloc(PyObject *object)
         PyMem_Free(lane);
     }
     Py_XDECREF(self->arguments);
-    Py_XDECREF(self->dtype_name);
     object_release(object);
 }
 
@@ -331,11 +316,9 @@ static PyObject *runner_new(PyTypeObject *type, PyObject *arguments, PyObject *k
     self->process = getpid();
     PyObject *engine, *stream;
     Lane *lane = NULL;
-    if (PyArg_ParseTuple(arguments, "O!iiOOOOOOO", engine_type, &engine, &self->options.threads,
+    if (PyArg_ParseTuple(arguments, "O!iiOOOOO", engine_type, &engine, &self->options.threads,
                          &self->options.device, &stream, &self->input_names, &self->input_types,
-                         &self->output_types, &self->output_numbers, &self->array_type,
-                         &self->make_array) &&
-        (self->dtype_name = PyUnicode_InternFromString("dtype"))) {
+                         &self->output_types, &self->output_numbers)) {
         self->engine = ((Engine *)engine)->engine;
         self->options.stream = PyLong_AsVoidPtr(stream);
         lane = PyErr_Occurred() ? NULL : take_lane(self);

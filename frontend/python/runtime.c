@@ -1,6 +1,7 @@
 /* The module gopt._runtime: engines, and the choice of a target for this machine. Like gopt's
  * programs it links the static form of the runtime, and so sees more than the public header. */
 #include "runtime.h"
+#include "ndarray.h"
 #include "words.h"
 
 #include "common/targets.h"
@@ -193,7 +194,8 @@ PyMODINIT_FUNC PyInit__runtime(void)
 {
     PyObject *module = PyModule_Create(&definition);
     if (module &&
-        !(add(module, "Engine", Py_XNewRef(engine_type = PyType_FromSpec(&engine_spec))) &&
+        !(ndarray_load() &&
+          add(module, "Engine", Py_XNewRef(engine_type = PyType_FromSpec(&engine_spec))) &&
           add(module, "Runner", PyType_FromSpec(&runner_spec)) &&
           add(module, "MAGIC", PyBytes_FromString(ENGINE_MAGIC)) &&
           add(module, "VERSION", text(gopt_runtime_version())) &&

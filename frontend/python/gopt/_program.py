@@ -54,8 +54,6 @@ class Program:
             tuple(numpy_type(element) for _, element, _, _ in inputs),
             tuple(numpy_type(element) for _, element, _, _ in outputs),
             self.outputs,
-            np.ndarray,
-            np.empty,
         )
 
     def require_inputs(self, feed: Mapping[str, object]) -> None:

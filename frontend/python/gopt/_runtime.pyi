@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from typing import Any, TypeAlias, final
 
 from numpy import dtype
@@ -40,8 +39,6 @@ class Runner:
         input_types: tuple[dtype[Any], ...],
         output_types: tuple[dtype[Any], ...],
         output_numbers: dict[str, int],
-        array_type: type,
-        make_array: Callable[..., object],
         /,
     ) -> Runner: ...
     def run(self, output_names: object, feed: object, /) -> list[NDArray[Any]] | None:
