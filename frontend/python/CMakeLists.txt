@@ -43,3 +43,11 @@ add_custom_command(OUTPUT ${stem}.c
                    DEPENDS ${sources} ${stem}.txt Digest.cmake
                    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
 target_sources(gopt-python-runtime PRIVATE ${stem}.c)
+
+# For utils/bench/overhead.py.
+gopt_extension(timed gopt-runtime-static ndarray.c runner.c runtime.c ${stem}.c
+               ${PROJECT_SOURCE_DIR}/utils/bench/timed_api.c)
+set_target_properties(gopt-python-timed PROPERTIES EXCLUDE_FROM_ALL ON
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+target_link_options(gopt-python-timed PRIVATE
+                    LINKER:--wrap=gopt_session_plan,--wrap=gopt_session_run)
