@@ -2,11 +2,11 @@
 #include "backend/unit.h"
 
 #include "backend/quotients.h"
+#include "ir/support/thread.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/ErrorHandling.h>
 #include <llvm-c/Transforms/PassBuilder.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -241,7 +241,7 @@ bool units_compile(Diag *diag, Unit *const *units, int count, UnitOutput output)
     int cores = usable_cores(), started = 0;
     /* This thread works too, and does everything if no other can be started. */
     while (started + 1 < cores && started + 1 < count && started < MOST_THREADS &&
-           pthread_create(&threads[started], NULL, drain, &queue) == 0)
+           thread_start(&threads[started], drain, &queue))
         started++;
     drain(&queue);
     for (int i = 0; i < started; i++)

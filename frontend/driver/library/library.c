@@ -5,13 +5,11 @@
 #include "frontend/driver/library/command.h"
 #include "frontend/driver/library/result.h"
 #include "ir/support/job.h"
+#include "ir/support/thread.h"
 
 #include <fenv.h>
 #include <locale.h>
-#include <pthread.h>
 #include <string.h>
-
-enum { STACK_BYTES = 16 << 20 }; /* the limits on nesting need less than half */
 
 typedef struct Call {
     const char *const *arguments;
@@ -73,21 +71,18 @@ static void *run_thread(void *argument)
 static GoptCompileStatus run_apart(Call call)
 {
     call.status = GOPT_COMPILE_MEMORY;
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0)
-        return call.status;
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     pthread_t thread;
-    int cancellation, error = pthread_create(&thread, &attributes, run_thread, &call);
-    pthread_attr_destroy(&attributes);
+    if (!thread_start(&thread, run_thread, &call)) {
+        result_add_failure(call.result,
+                           "cannot start a thread: out of memory, or at the limit of processes");
+        return call.status;
+    }
+    int cancellation;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-    if (!error)
-        pthread_join(thread, NULL);
+    pthread_join(thread, NULL);
     pthread_setcancelstate(cancellation, NULL);
     if (call.status == GOPT_COMPILE_MEMORY)
-        result_add_failure(call.result, error ? "cannot start a thread: out of memory, or at the "
-                                                "limit of processes"
-                                              : "out of memory");
+        result_add_failure(call.result, "out of memory");
     return call.status;
 }
 

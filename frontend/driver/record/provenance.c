@@ -6,9 +6,9 @@
 #include "common/sha256.h"
 #include "frontend/driver/files.h"
 #include "frontend/driver/samples.h"
+#include "ir/support/thread.h"
 
 #include <dirent.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 static const char *const idle_flags[] = {
@@ -92,7 +92,7 @@ Provenance *provenance_begin(const char *path, Bytes contents, NameList data_fil
     VEC_PUSH(arena, &p->inputs, (InputFile){path, .contents = contents});
     for (int i = 0; i < data_files.count; i++)
         VEC_PUSH(arena, &p->inputs, (InputFile){.path = data_files.at[i]});
-    p->has_thread = pthread_create(&p->thread, NULL, hash_inputs, p) == 0;
+    p->has_thread = thread_start(&p->thread, hash_inputs, p);
     if (!p->has_thread)
         hash_inputs(p);
     return p;

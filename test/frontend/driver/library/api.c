@@ -7,11 +7,12 @@
  * RUN: env TMPDIR=temporary LOCPATH=locales ./api 2>&1 | count 0
  *
  * RUN: llvm-nm -D -j --defined-only %{build}/lib/libgopt.so | not grep -v ^gopt_
- * RUN: llvm-nm -D -j --undefined-only %{build}/lib/libgopt.so > imports
- * RUN: not grep -E '^(stdout|stderr|_?exit|printf|puts|putchar|perror|signal|sigaction)(@|$)'
- * imports
+ * RUN: llvm-nm -D -j --undefined-only %{build}/lib/libgopt.so | cut -d@ -f1 > imports
+ * RUN: grep -x fputs imports
+ * RUN: not grep -xE 'stdout|stderr|_?exit|printf|puts|putchar|perror|signal|sigaction' imports
  */
 #undef NDEBUG
+#define _GNU_SOURCE 1 /* NOLINT(bugprone-reserved-identifier) */
 #include "Inputs/resources.h"
 
 #include <fenv.h>
@@ -150,7 +151,8 @@ static void test_threads_with_small_stacks(void)
     char paths[COUNT][16];
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 128 << 10);
+    pthread_attr_setstacksize(&attributes, 32 << 10);
+    assert(pthread_setattr_default_np(&attributes) == 0);
     for (int i = 0; i < COUNT; i++) {
         snprintf(paths[i], sizeof paths[i], "%d.gopt", i);
         assert(pthread_create(&threads[i], &attributes, compile_several, paths[i]) == 0);
