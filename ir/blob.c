@@ -1,6 +1,8 @@
 /* A lazy blob holds its bytes only while it has readers, and a mapped one its pages. */
 #include "ir/blob.h"
 
+#include "ir/mapping.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -13,9 +15,10 @@ Blob *blob_borrow(Context *ctx, const void *bytes, size_t size)
     return arena_copy(&ctx->arena, &blob, sizeof blob);
 }
 
+/* A model may also lie in its owner's memory, whose pages would come back as zeros. */
 void blob_note_mapping(Blob *blob, const void *file_bytes)
 {
-    blob->is_mapped |= blob->bytes == file_bytes;
+    blob->is_mapped |= blob->bytes == file_bytes && is_in_mapped_file(blob->ctx, file_bytes);
 }
 
 Blob *blob_adopt(Context *ctx, void *bytes, size_t size)

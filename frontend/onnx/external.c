@@ -63,9 +63,7 @@ static bool leaves_folder(const char *location)
 
 static const char *path_beside_model(Importer *im, const char *location)
 {
-    const char *slash = strrchr(im->path, '/');
-    int folder = slash ? (int)(slash + 1 - im->path) : 0;
-    return intern(im->ctx, arena_printf(&im->scratch, "%.*s%s", folder, im->path, location));
+    return intern(im->ctx, path_beside(&im->scratch, im->path, location));
 }
 
 const char *external_path(Importer *im, const TensorProto *tensor)

@@ -3,45 +3,6 @@
 #include "frontend/onnx/file.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-static void unmap(void *object)
-{
-    const Bytes *contents = object;
-    munmap((void *)contents->at, contents->size);
-}
-
-static const char *map_descriptor(Context *ctx, int descriptor, Bytes *contents)
-{
-    struct stat status;
-    if (fstat(descriptor, &status) != 0)
-        return strerror(errno);
-    if (!S_ISREG(status.st_mode))
-        return "it is not a regular file";
-    *contents = (Bytes){(const uint8_t *)"", (size_t)status.st_size};
-    if (!contents->size)
-        return NULL;
-    contents->at = mmap(NULL, contents->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (contents->at == MAP_FAILED)
-        return strerror(errno);
-    context_defer(ctx, unmap, arena_copy(&ctx->arena, contents, sizeof *contents));
-    return NULL;
-}
-
-const char *file_map(Context *ctx, const char *path, Bytes *contents)
-{
-    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return strerror(errno);
-    const char *failure = map_descriptor(ctx, descriptor, contents);
-    close(descriptor);
-    return failure;
-}
 
 static bool has_magic(Bytes contents, size_t offset, const char *magic)
 {

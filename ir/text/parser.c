@@ -3,6 +3,7 @@
 #include "ir/text/parser.h"
 
 #include "common/nearest.h"
+#include "ir/mapping.h"
 #include "ir/text/reader.h"
 #include "ir/text/resources.h"
 #include "ir/text/spelling.h"
@@ -278,9 +279,7 @@ static bool read_header(Reader *r, Module *module, const Syntax *header)
     op_set_attr(module->op, RESOURCES_KEY, NULL);
     if (name->kind != ATTR_STRING || strchr(name->string, '/'))
         return reader_error(r, header, "`" RESOURCES_KEY "` must name a file in the text's folder");
-    const char *slash = strrchr(r->path, '/');
-    int folder_length = slash ? (int)(slash - r->path) + 1 : 0;
-    const char *path = arena_printf(r->scratch, "%.*s%s", folder_length, r->path, name->string);
+    const char *path = path_beside(r->scratch, r->path, name->string);
     if (r->data_files)
         VEC_PUSH(&r->ctx->arena, r->data_files, intern(r->ctx, path));
     r->resources = resources_map(r->ctx, path, module->op->loc);

@@ -200,8 +200,7 @@ static void write_header(Writer *w, const Op *module, Text *out)
     w->out = &dict;
     write_attrs(w, module, attrs); /* an annotation may hold the first large tensor */
     if (w->resources && w->resources->size) {
-        const char *path = w->resources->path, *slash = strrchr(path, '/');
-        const Attr *name = attr_string(w->ctx, slash ? slash + 1 : path);
+        const Attr *name = attr_string(w->ctx, basename(w->resources->path));
         text_release(&dict);
         write_attrs(w, module, attr_with(w->ctx, attrs, RESOURCES_KEY, name));
     }

@@ -2,11 +2,7 @@
  * the weights. */
 #include "ir/text/resources.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "ir/mapping.h"
 
 enum { ALIGNMENT = 64 };
 
@@ -47,38 +43,12 @@ bool resources_commit(ResourceWriter *writer)
            report(writer, &error);
 }
 
-static void unmap(void *object)
-{
-    Blob *blob = object;
-    munmap((void *)blob_acquire(blob), blob->size);
-}
-
-/* NULL with the reason in `errno`. */
-static Blob *map_descriptor(Context *ctx, int descriptor)
-{
-    struct stat status;
-    if (fstat(descriptor, &status))
-        return NULL;
-    size_t size = (size_t)status.st_size;
-    if (!size)
-        return blob_borrow(ctx, NULL, 0);
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (bytes == MAP_FAILED)
-        return NULL;
-    Blob *blob = blob_borrow(ctx, bytes, size);
-    context_defer(ctx, unmap, blob);
-    return blob;
-}
-
 Blob *resources_map(Context *ctx, const char *path, Loc loc)
 {
-    /* Opening a named pipe would otherwise wait for a writer. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    Blob *blob = descriptor < 0 ? NULL : map_descriptor(ctx, descriptor);
-    if (!blob)
-        diag_error(&ctx->diag, loc, "cannot read the resource file '%s': %s", path,
-                   strerror(errno));
-    if (descriptor >= 0)
-        close(descriptor);
-    return blob;
+    Bytes contents;
+    const char *failure = file_map(ctx, path, &contents);
+    if (!failure)
+        return blob_borrow(ctx, contents.at, contents.size);
+    diag_error(&ctx->diag, loc, "cannot read the resource file '%s': %s", path, failure);
+    return NULL;
 }

@@ -2,6 +2,7 @@
  *
  * RUN: rm -rf %t && mkdir -p %t/temporary %t/locales && cd %t && cp %S/Inputs/layer.gir .
  * RUN: gopt layer.gir -o layer.onnx && gopt layer.onnx -o wanted.gopt
+ * RUN: gopt %S/Inputs/large.gir -fold-limit=1M -o large.onnx
  * RUN: localedef -i de_DE -f ISO-8859-1 locales/de_DE
  * RUN: %cc %s -I%{build}/include -L%{build}/lib -Wl,-rpath,%{build}/lib -lgopt -lm -pthread -o api
  * RUN: env TMPDIR=temporary LOCPATH=locales ./api 2>&1 | count 0
@@ -66,6 +67,22 @@ static void test_input_in_memory(void)
     assert(gopt_compile(ARGUMENTS("layer.onnx"), &options, &result) == GOPT_COMPILE_FAILED);
     assert(!strcmp(gopt_result_diagnostic(result, 0)->place, "layer.onnx"));
     gopt_result_free(result);
+}
+
+/* Large enough that the compiler would give back the weights' pages, if they were a file's. */
+static void test_that_input_in_memory_is_only_read(void)
+{
+    static File large, copy, from_file, from_memory;
+    load(&large, "large.onnx");
+    copy = large;
+    GoptCompileOptions options = {sizeof options, .input = large.bytes, .input_size = large.size};
+    const char **arguments = ARGUMENTS("large.onnx", "-o", "small.onnx");
+    assert(gopt_compile(arguments, NULL, NULL) == GOPT_COMPILE_OK);
+    load(&from_file, "small.onnx");
+    assert(gopt_compile(arguments, &options, NULL) == GOPT_COMPILE_OK);
+    load(&from_memory, "small.onnx");
+    assert(!memcmp(&large, &copy, sizeof copy) && !memcmp(&from_memory, &from_file, sizeof copy));
+    unlink("small.onnx");
 }
 
 static void test_diagnostics(void)
@@ -169,6 +186,7 @@ int main(void)
     int held = count_resources();
     test_threads_with_small_stacks();
     test_input_in_memory();
+    test_that_input_in_memory_is_only_read();
     test_misuse();
     assert(count_resources() == held);
     test_the_callers_settings();
