@@ -1,5 +1,8 @@
 """An ONNX compiler, and sessions with ONNX Runtime's interface: `import gopt as ort`."""
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from gopt._compiler import compile, simplify
 from gopt._errors import CompileError, Error, GoptWarning, InputError
 from gopt._interface import ModelMetadata, NodeArg
@@ -40,3 +43,13 @@ __all__ = [
     "set_default_logger_verbosity",
     "simplify",
 ]
+
+
+# A type checker would take this to mean that the package has every name.
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """These import onnx, and so wait for their first use."""
+        if name in ("backend", "onnxoptimizer", "onnxsim"):
+            return _import_module(f"gopt.{name}")
+        raise AttributeError(f"module 'gopt' has no attribute {name!r}")

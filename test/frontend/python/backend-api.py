@@ -3,10 +3,10 @@
 
 import gopt
 import numpy as np
-from gopt import backend
 from harness import parse, raises
 from onnx.helper import make_node
 
+backend = gopt.backend
 x = np.arange(6, dtype="f").reshape(2, 3)
 
 
@@ -23,6 +23,9 @@ for device in "CPU", "CUDA:0":
     for inputs in x, [x], {"x": x}:
         results = prepared.run(inputs)
         assert same(results[0], -x) and same(results["z"], x) and results.z is results[1]
+    # The runner allows no absolute error in a log-probability near 0.
+    [logs] = backend.run_node(make_node("LogSoftmax", ["x"], ["y"]), [x[0] * 20], device)
+    np.testing.assert_allclose(logs, [-40, -20, -np.exp(-20)], rtol=1e-5)
 for device in "TPU", "CUDA:99":
     assert not backend.supports_device(device) and not backend.is_compatible(model, device)
 with raises(gopt.Error, "no device 'TPU'"):

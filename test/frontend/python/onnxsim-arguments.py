@@ -57,7 +57,7 @@ with warns("did you mean 'fuse_bn_into_conv'"):
     simplify(norm, skipped_optimizers=["fuse_bn_into_convs"])
 result = simplify(fixed, initializers_as_constants=False, check_n=1)
 assert (operators(result), names(result.graph.input)) == ("Neg Sum", ["x"])
-assert names(simplify(foldable, mutable_initializer=True).graph.input) == ["x", "w"]
+assert names(simplify(foldable, mutable_initializer=True, check_n=1).graph.input) == ["x", "w"]
 with warns("-mutable-initializers"):
     assert names(simplify(foldable).graph.input) == ["x"]
 assert names(simplify(plain, extra_optimizers=["rename_input_output"]).graph.input) == ["input_0"]
@@ -151,6 +151,10 @@ for arguments, passes in [
 assert operators(simplify(sine, custom_rewriter=lambda _: fixed)) == "Sum"
 noise = "g (float[9] x) => (float[9] y) { i = Identity(x) y = RandomUniformLike(i) }"
 assert not simplify(parse(noise), check_n=2).graph.node[0].attribute
+
+# A weight of many pages, in a model that no file holds, is read more than once.
+heavy = simplify(large)
+assert simplify(heavy, check_n=1) == heavy
 
 # Files. The second time, the data must not be appended.
 onnx.save(large, "large.onnx")

@@ -11,7 +11,7 @@ import onnx
 from onnx.backend.base import BackendRep, namedtupledict
 
 from gopt._errors import CompileError, InputError
-from gopt._graphs import copy_model, drop_named, fed_inputs
+from gopt._graphs import copy_model, fed_inputs
 from gopt._program import converted, require_known
 from gopt._session import InferenceSession
 from gopt.backend import _containers
@@ -70,7 +70,7 @@ class PreparedModel(BackendRep):
     def _compile(self, form: _Form, bound: _Bound) -> InferenceSession:
         model = copy_model(self._model)
         graph = model.graph
-        drop_named(graph.input, self._inputs)
+        del graph.input[:]
         values = {name: np.reshape(elements, shape) for name, shape, elements in bound}
         for port, ranks in zip(self._inputs.values(), form, strict=True):
             if port.name in values:
