@@ -28,8 +28,7 @@ const char *product_stage(Product product)
     return products[product].stage;
 }
 
-/* The output's extension picks the product, or must at least not belie the one that -emit picked.
- */
+/* The output's extension picks the product, or must not belie the one that -emit picked. */
 static bool choose_product(Choice *c)
 {
     CompileOptions *options = c->options;
@@ -57,8 +56,8 @@ static bool choose_product(Choice *c)
 
 static const char *default_name(Choice *c)
 {
-    const char *input = c->line->input, *slash = strrchr(input, '/');
-    const char *name = !strcmp(input, "-") ? "a" : slash ? slash + 1 : input;
+    const char *input = c->line->input;
+    const char *name = !strcmp(input, "-") ? "a" : basename(input);
     return arena_printf(c->arena, "%.*s%s", (int)(path_extension(name) - name), name,
                         products[c->options->product].extension);
 }

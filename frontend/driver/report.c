@@ -160,10 +160,10 @@ bool report_prepare(Report *report)
 
 static bool write_report(const Report *report, const char *input)
 {
-    const char *path = report->options->report_file, *slash = strrchr(input, '/');
+    const char *path = report->options->report_file;
     Text contents = {0};
-    (is_page(report) ? atlas_write_page : atlas_write_json)(
-        &report->atlas, slash ? slash + 1 : input, text_string(&report->text), &contents);
+    (is_page(report) ? atlas_write_page : atlas_write_json)(&report->atlas, basename(input),
+                                                            text_string(&report->text), &contents);
     ErrorText error;
     bool fine =
         file_write(path, &contents, &error) ||

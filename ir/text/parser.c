@@ -10,7 +10,7 @@
 #include "ir/typical_size.h"
 
 /* Unlike loc_file, this shares one copy of the path among all operations. */
-Loc reader_loc(const Reader *r, const Syntax *node)
+static Loc reader_loc(const Reader *r, const Syntax *node)
 {
     struct Location location = {LOC_FILE, r->path, node->at.line, .column = node->at.column};
     return arena_copy(&r->ctx->arena, &location, sizeof location);

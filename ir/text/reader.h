@@ -21,7 +21,6 @@ static inline const Syntax *part(const Syntax *node, int number)
     return node->parts.at[number];
 }
 
-Loc reader_loc(const Reader *r, const Syntax *node);
 bool reader_error(const Reader *r, const Syntax *node, const char *format, ...) PRINTF_LIKE(3);
 
 /* An integer literal, perhaps negated, in the range of `elem`. */

@@ -5,7 +5,6 @@
 
 #include "dialects/loop/gpu.h"
 #include "dialects/loop/math/fits.h"
-#include "dialects/loop/math/numbers.h"
 
 #include <math.h>
 

@@ -33,8 +33,7 @@ Value *narrow_expand(Builder *b, const Op *op);
 
 /* The bits of an f32, from an i32 that holds those of a finite smaller float without its sign. */
 Value *widen_finite(Builder *b, Value *size, FloatLayout from);
-/* The reverse, from an f32 or f64 that is not negative. It rounds, and gives no more than `most`.
- */
+/* The reverse, from an f32 or f64 that is not negative. It rounds, and gives at most `most`. */
 Value *narrow_size(Builder *b, Value *size, FloatLayout to, int64_t most);
 
 #endif

@@ -3,7 +3,6 @@
 #include "dialects/loop/math/expand.h"
 
 #include "dialects/loop/gpu.h"
-#include "dialects/loop/math/numbers.h"
 
 #include <math.h>
 

@@ -33,9 +33,8 @@ static void sweep(PassContext *pass, Region *region, Expansion *expand)
             sweep(pass, &op->regions[r], expand);
         Builder b = pass_builder(pass, op);
         Value *replacement = expand(&b, op);
-        if (replacement) {
+        if (replacement)
             op_replace(op, replacement);
-        }
     }
 }
 

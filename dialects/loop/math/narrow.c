@@ -3,7 +3,6 @@
 #include "dialects/loop/math/expand.h"
 
 #include "common/small_float.h"
-#include "dialects/loop/math/numbers.h"
 
 #include <math.h>
 

@@ -2,8 +2,6 @@
  * otherwise exp(y * log|x|) in f64, whose spare digits absorb what the product magnifies. */
 #include "dialects/loop/math/expand.h"
 
-#include "dialects/loop/math/numbers.h"
-
 #include <math.h>
 
 /* Each factor of a float product adds a rounding error. */

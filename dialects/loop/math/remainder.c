@@ -4,8 +4,6 @@
  * operands. */
 #include "dialects/loop/math/expand.h"
 
-#include "dialects/loop/math/numbers.h"
-
 /* Both are i64. The exponent is biased, and a denormal has that of the least normal number. */
 typedef struct Parts {
     Value *significand, *exponent;
