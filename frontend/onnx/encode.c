@@ -1,6 +1,9 @@
 /* A message's length comes before it, and is inserted once it is known. */
 #include "frontend/onnx/encode.h"
 
+#include "common/utf8.h"
+#include "frontend/onnx/wire.h"
+
 #include <assert.h>
 
 enum { LONGEST_VARINT = 10 };
@@ -62,14 +65,48 @@ void put_float(Message m, const char *field, float value)
     text_append(m.out, (const char *)&value, sizeof value);
 }
 
+/* How many bytes at the start are whole characters. */
+static size_t valid_length(const char *string)
+{
+    const unsigned char *start = (const unsigned char *)string, *c = start;
+    for (int length; *c && (length = utf8_length(c));)
+        c += length;
+    return (size_t)(c - start);
+}
+
+static void add_as_utf8(Text *out, const char *string, bool restores_nuls)
+{
+    for (;;) {
+        size_t length = valid_length(string);
+        text_append(out, string, length);
+        string += length;
+        if (!*string)
+            return;
+        if (!strncmp(string, HIDDEN_NUL, strlen(HIDDEN_NUL))) {
+            text_append(out, restores_nuls ? "" : HIDDEN_NUL,
+                        restores_nuls ? 1 : strlen(HIDDEN_NUL));
+            string += strlen(HIDDEN_NUL);
+        } else {
+            text_printf(out, "\\x%02x", (unsigned char)*string++);
+        }
+    }
+}
+
+const char *name_as_written(Context *ctx, const char *name)
+{
+    if (!name[valid_length(name)])
+        return intern(ctx, name);
+    Text text = {0};
+    add_as_utf8(&text, name, false);
+    name = intern(ctx, text_string(&text));
+    text_release(&text);
+    return name;
+}
+
 void put_string(Message m, const char *field, const char *value)
 {
     Message string = message_begin(m, field);
-    for (const char *nul; (nul = strstr(value, "\xc0\x80")); value = nul + 2) {
-        text_append(m.out, value, (size_t)(nul - value));
-        text_append(m.out, "", 1);
-    }
-    text_add(m.out, value);
+    add_as_utf8(m.out, value, true);
     message_end(string);
 }
 

@@ -22,8 +22,12 @@ void message_end_before(Message inner, size_t missing);
 
 void put_int(Message m, const char *field, int64_t value);
 void put_float(Message m, const char *field, float value);
-/* Restores the NULs that wire.h hid. */
+/* Restores the NULs that wire.h hid. A string must be UTF-8, so any other byte is spelled `\xff`.
+ */
 void put_string(Message m, const char *field, const char *value);
+/* An interned name that put_string writes in the same way. Different ones are written differently.
+ */
+const char *name_as_written(Context *ctx, const char *name);
 /* The start of a field whose `size` bytes the caller supplies. */
 void put_length(Message m, const char *field, size_t size);
 

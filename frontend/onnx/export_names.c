@@ -5,7 +5,7 @@
 
 static bool claim(Exporter *ex, Names *names, const void *owner, const char *name)
 {
-    name = intern(ex->ctx, or_empty(name));
+    name = name_as_written(ex->ctx, or_empty(name));
     if (!*name || map_get(&names->given, owner) || map_get(&names->taken, name))
         return false;
     map_put(&names->given, owner, name);

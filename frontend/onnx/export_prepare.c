@@ -41,7 +41,7 @@ static bool separate_outputs(Exporter *ex)
     Region *body = &ex->func->regions[0];
     Map named = {.arena = &ex->scratch}, by_name = named, sources = named;
     for (int i = 0; i < body->arg_count; i++) {
-        const char *name = intern(ex->ctx, func_input_name(ex->func, i));
+        const char *name = name_as_written(ex->ctx, func_input_name(ex->func, i));
         if (!*name || map_get(&by_name, name))
             return op_error(ex->func, "each input needs a name of its own");
         map_put(&named, &body->args[i], name);
@@ -49,7 +49,7 @@ static bool separate_outputs(Exporter *ex)
         map_put(&sources, name, &body->args[i]);
     }
     for (int i = 0; i < body->last->operand_count; i++) {
-        const char *name = intern(ex->ctx, func_output_name(ex->func, i));
+        const char *name = name_as_written(ex->ctx, func_output_name(ex->func, i));
         const void *source = value_identity(op_operand(body->last, i));
         Value *namesake = map_get(&by_name, name);
         if (!*name || (namesake && map_get(&sources, name) != source))

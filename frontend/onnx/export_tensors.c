@@ -82,7 +82,8 @@ static void put_entry(Message tensor, const char *key, const char *value)
 {
     Message entry = message_begin(tensor, "external_data");
     put_string(entry, "key", key);
-    put_string(entry, "value", value);
+    put_length(entry, "value", strlen(value)); /* a file's name must keep its bytes */
+    text_add(entry.out, value);
     message_end(entry);
 }
 

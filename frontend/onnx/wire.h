@@ -11,8 +11,10 @@
 
 #include <protobuf-c/protobuf-c.h>
 
+#define HIDDEN_NUL "\xc0\x80" /* which UTF-8 leaves unused */
+
 /* Appends the message in `file` to `slim` with two changes: every `bytes` field holds a Bytes that
- * refers to the file, and a NUL in a string becomes C0 80, which UTF-8 leaves unused. Reports a
+ * refers to the file, and a NUL in a string becomes HIDDEN_NUL. Reports a
  * fault, with its offset, at `loc`. */
 bool wire_slim(Diag *diag, Loc loc, const ProtobufCMessageDescriptor *type, Bytes file, Text *slim);
 
