@@ -2,6 +2,7 @@
 #include "common/utf8.h"
 
 #include <stdint.h>
+#include <string.h>
 
 int utf8_length(const unsigned char *c)
 {
@@ -14,4 +15,16 @@ int utf8_length(const unsigned char *c)
         code = code << 6 | (c[i] & 0x3f);
     }
     return code >= least[length] && code <= 0x10ffff && code >> 11 != 0x1b ? length : 0;
+}
+
+int utf8_mark_length(const char *text)
+{
+    return strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3;
+}
+
+const char *utf8_refusal(const char *text)
+{
+    return strncmp(text, "\xff\xfe", 2) && strncmp(text, "\xfe\xff", 2)
+               ? NULL
+               : "the text is in UTF-16; save it as UTF-8";
 }

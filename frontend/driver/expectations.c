@@ -1,6 +1,8 @@
 /* Each diagnostic meets at most one expectation, and each expectation is met at most once. */
 #include "frontend/driver/expectations.h"
 
+#include "common/utf8.h"
+
 #include <stdlib.h>
 
 #define PREFIX "expected-"
@@ -39,7 +41,7 @@ static bool take(const char **text, const char *word)
     bool found = !strncmp(*text, word, strlen(word));
     if (found) {
         *text += strlen(word);
-        *text += strspn(*text, " ");
+        *text += strspn(*text, " \t");
     }
     return found;
 }
@@ -53,7 +55,7 @@ static bool read_details(Arena *arena, const char *text, Expectation *e)
         if (end == text || offset < -FARTHEST_OFFSET || offset > FARTHEST_OFFSET)
             return false;
         e->line += (int)offset;
-        text = end + strspn(end, " ");
+        text = end + strspn(end, " \t");
     }
     const char *close = strstr(text, "}}");
     if (strncmp(text, "{{", 2) != 0 || !close)
@@ -87,6 +89,7 @@ void expectations_begin(Expectations *expectations, Context *ctx, const Source *
     *expectations = (Expectations){.complaints = ctx->diag};
     ctx->diag = (Diag){.handler = receive, .user = expectations};
     char *rest = arena_copy(&ctx->arena, source->text, source->length);
+    rest += utf8_mark_length(rest);
     for (int number = source->first_line; rest; number++)
         read_line(expectations, &ctx->arena, source->path, number, strsep(&rest, "\n"));
 }

@@ -22,8 +22,8 @@
     string  = ["] ([^"\\\n\x00] | escape)* ["];
     power   = [eE] [+-]? digits;
     float   = digits "." [0-9]* power? | digits power | "0x" hex+;
-    comment = "//" [^\n\x00]*;
-    gap     = ([ \t\r\n] | comment "\n")*;
+    comment = "//" [^\r\n\x00]*;
+    gap     = ([ \t\r\n] | comment [\r\n])*;
     key     = dotted | string;
 */
 

@@ -2,6 +2,7 @@
  * entry that no longer makes sense is stale, not wrong. */
 #include "frontend/driver/tune/tactics_file.h"
 
+#include "common/utf8.h"
 #include "frontend/driver/files.h"
 #include "runtime/cli/flags.h"
 
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 
 #define MAGIC "gopt-tactics"
-#define BLANKS " \t\r"
+#define BLANKS " \t"
 
 enum { NEWEST_VERSION = 1, KEY_DIGITS = 16 };
 
@@ -100,16 +101,26 @@ static bool read_entry(TacticsFile *file, Context *ctx, Arena *arena, char *line
     return true;
 }
 
+static bool check_text(const Text *text, ErrorText *error)
+{
+    const char *refusal = utf8_refusal(text_string(text));
+    if (refusal)
+        return error_text_set(error, "%s", refusal);
+    return strlen(text_string(text)) == text->length ||
+           error_text_set(error, "this is not a file of tactics, which are text");
+}
+
 bool tactics_read(TacticsFile *file, Context *ctx, Arena *arena)
 {
     Text text = {0};
     ErrorText error;
-    bool fine = file_read(file->path, &text, &error) &&
-                (strlen(text_string(&text)) == text.length ||
-                 error_text_set(&error, "this is not a file of tactics, which are text"));
+    bool fine = file_read(file->path, &text, &error) && check_text(&text, &error);
     int number = 0;
-    for (char *rest = text_finish(&text, arena); fine && rest;) {
+    char *start = text_finish(&text, arena);
+    for (char *rest = start + utf8_mark_length(start); fine && rest;) {
         char *line = strsep(&rest, "\n");
+        if (*line && line[strlen(line) - 1] == '\r')
+            line[strlen(line) - 1] = '\0';
         fine = ++number == 1 ? read_header(line, &error)
                              : read_entry(file, ctx, arena, line, number, &error);
     }
