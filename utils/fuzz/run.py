@@ -40,7 +40,7 @@ def fuzz(target: str, folder: Path, corpus: Path, flags: list[str]) -> bool:
             "TMPDIR": work,
         }
         status = subprocess.run(command, env=environment, stderr=out, check=False).returncode
-    text = log.read_text(errors="replace")
+    text = re.sub(r"(?s)###### Recommended.*######\n", "", log.read_text(errors="replace"))
     last = max((line.start() for line in re.finditer(r"(?m)^#\d+:?\s+\w*\s*cov", text)), default=0)
     print(f"{target}: {'FINDING' if status else 'no finding'}\n{text[last:]}", flush=True)
     return not status
