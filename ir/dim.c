@@ -1,12 +1,10 @@
 /* Interning of dimensions, and the ring operations on them. A polynomial's terms and a monomial's
  * atoms are kept sorted, which makes the form canonical. */
 #include "ir/dim_internal.h"
+#include "ir/dim_limits.h"
 #include "ir/typical_size.h"
 
 #include <stdlib.h>
-
-/* Beyond these an expression counts as an overflow, so no input can take exponential time. */
-enum { MOST_TERMS = 256, MOST_FACTORS = 16, MOST_WEIGHT = 4000 };
 
 static bool same_node(const void *member, const void *probe)
 {
@@ -32,7 +30,7 @@ static Dim intern_node(struct DimNode node)
         node.has_index |= part->has_index;
         hash = hash_pointer(hash_mix(hash, (uint64_t)node.terms[i].factor), part);
     }
-    if (node.weight > MOST_WEIGHT)
+    if (node.weight > DIM_MOST_WEIGHT)
         return dim_overflow(ctx);
     dim_find_bounds(&node);
     if (node.count && node.low == node.high && node.low != INT64_MIN && node.low != INT64_MAX)
@@ -165,7 +163,7 @@ Dim dim_factor(Dim monomial, int number)
 
 /* A sum or a product while it is being gathered. */
 typedef struct Gathered {
-    DimTerm terms[MOST_TERMS];
+    DimTerm terms[DIM_MOST_TERMS];
     int count;
     int64_t constant;
     bool overflow;
@@ -199,7 +197,7 @@ static void add_term(Gathered *sum, int64_t factor, Dim monomial)
             return;
         }
     }
-    insert_sorted(sum, (DimTerm){factor, monomial}, MOST_TERMS);
+    insert_sorted(sum, (DimTerm){factor, monomial}, DIM_MOST_TERMS);
 }
 
 static void add_scaled(Gathered *sum, Dim d, int64_t scale)
@@ -246,7 +244,7 @@ static Dim finish_product(Context *ctx, const Gathered *product)
 static void multiply_by(Gathered *product, Dim monomial)
 {
     for (int i = 0; i < dim_factor_count(monomial); i++)
-        insert_sorted(product, (DimTerm){1, dim_factor(monomial, i)}, MOST_FACTORS);
+        insert_sorted(product, (DimTerm){1, dim_factor(monomial, i)}, DIM_MOST_FACTORS);
 }
 
 static Dim monomial_product(Dim a, Dim b)

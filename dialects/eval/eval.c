@@ -3,6 +3,7 @@
 
 #include "dialects/eval/program.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -10,6 +11,18 @@ enum {
     /* Reading a lazy blob computes its whole chain again. */
     LONGEST_LAZY_CHAIN = 6,
 };
+
+/* A few bytes of a model or of a rule can ask for any amount of work. So a limited kernel is
+ * allowed this much, and more for each element that is stored in the constants that it reads. A
+ * step is one operation within a sum or a repeat, on a run of the row. */
+enum { FREE_ELEMENTS = 1 << 26, FREE_STEPS = 1 << 23, STEPS_PER_ELEMENT = 32 };
+
+typedef struct Evaluation {
+    Arena scratch;
+    bool is_limited;
+    Excess excess;
+    double most_steps, steps_left; /* of the kernel in hand */
+} Evaluation;
 
 typedef struct Scope {
     const Op *kernel;
@@ -121,21 +134,81 @@ static const Attr *compute_now(const Program *program, const Program *steps, con
     return tensor;
 }
 
-static const Attr *compute(Arena *scratch, const Op *generate, const Type *type, size_t size)
+static double index_count(const Region *region)
+{
+    double count = 1;
+    for (int d = 0; d < region->indices.rank; d++)
+        count *= (double)region->indices.at[d]->extent->high;
+    return count;
+}
+
+/* For one index of the region. The steps of a repeat are counted as it runs, since data decide how
+ * many there are. */
+static double steps_within(const Region *region, bool is_in_sum)
+{
+    double steps = 0;
+    FOR_OPS(op, region) {
+        bool is_sum = op_is(op, TILE_REDUCE);
+        steps += is_in_sum;
+        for (int r = 0; r < op->region_count; r++)
+            steps += (is_sum ? index_count(&op->regions[r]) : 1) *
+                     steps_within(&op->regions[r], is_in_sum || is_sum);
+    }
+    return steps;
+}
+
+static double elements_read(Arena *scratch, const Op *generate)
+{
+    Map seen = {.arena = scratch};
+    double count = 0;
+    FOR_NESTED_OPS(op, generate) {
+        const Attr *table = op_is(op, TILE_LOAD) ? value_constant(op_operand(op, 0)) : NULL;
+        if (table && !map_get(&seen, table->blob)) {
+            map_put(&seen, table->blob, table);
+            count += (double)table->blob->size / elem_size(table->type->elem);
+        }
+    }
+    return count;
+}
+
+static bool is_within_limits(Evaluation *e, const Op *generate, int row, bool is_splat)
+{
+    const Region *start = &generate->regions[0];
+    double elements = is_splat ? 1 : index_count(start);
+    double lanes = is_splat || row < 0 ? 1 : (double)start->indices.at[row]->extent->number;
+    double steps = elements / fmin(lanes, ROW_LANES) * steps_within(start, false);
+    if (op_is(generate, TILE_UPDATE))
+        steps += index_count(&generate->regions[UPDATE_STEPS]) *
+                 (1 + steps_within(&generate->regions[UPDATE_STEPS], false));
+    double read = elements_read(&e->scratch, generate);
+    e->most_steps = FREE_STEPS + STEPS_PER_ELEMENT * read;
+    e->steps_left = e->most_steps - steps;
+    if (elements > FREE_ELEMENTS + read)
+        e->excess = (Excess){FREE_ELEMENTS + read, "elements"};
+    return !e->excess.unit && e->steps_left >= 0;
+}
+
+static const Attr *compute(Evaluation *e, const Op *generate, const Type *type, size_t size)
 {
     Context *ctx = generate->ctx;
+    Arena *scratch = &e->scratch;
     int row;
     if (!choose_row(generate, size, &row))
         return NULL;
     Program *program = program_compile(scratch, generate, row);
     if (!program)
         return NULL;
+    bool is_splat = !program->uses_index && !op_is(generate, TILE_UPDATE);
+    if (e->is_limited && !is_within_limits(e, generate, row, is_splat))
+        return NULL;
     if (op_is(generate, TILE_UPDATE)) {
-        const Program *steps = program_compile_steps(scratch, generate);
+        Program *steps = program_compile_steps(scratch, generate);
+        if (steps && e->is_limited)
+            steps->steps_left = &e->steps_left;
         program->uses_index = true; /* so that every element is written */
         return steps ? compute_now(program, steps, type, size) : NULL;
     }
-    if (!program->uses_index)
+    if (is_splat)
         return compute_splat(program, type);
     int depth = lazy_depth(program);
     if (size < LEAST_LAZY_BYTES || program->has_check || depth > LONGEST_LAZY_CHAIN)
@@ -144,7 +217,7 @@ static const Attr *compute(Arena *scratch, const Op *generate, const Type *type,
     return attr_tensor(ctx, type, blob_lazy(ctx, size, depth, fill_blob, kept));
 }
 
-static const Attr *evaluate_generate(Arena *scratch, const Op *generate)
+static const Attr *evaluate_generate(Evaluation *e, const Op *generate)
 {
     Context *ctx = generate->ctx;
     const Value *result = op_result(generate);
@@ -157,18 +230,18 @@ static const Attr *evaluate_generate(Arena *scratch, const Op *generate)
     }
     if (dim_is(size, 0))
         return attr_tensor_copy(ctx, type, "");
-    return compute(scratch, generate, type, (size_t)size->number);
+    return compute(e, generate, type, (size_t)size->number);
 }
 
 /* Each stage of the decomposition becomes a constant for those after it. */
-static const Attr *evaluate_anchor(Arena *scratch, const Op *anchor)
+static const Attr *evaluate_anchor(Evaluation *e, const Op *anchor)
 {
     Region stages = {0};
-    Builder b = builder_at_end(anchor->ctx, scratch, &stages, anchor->loc);
+    Builder b = builder_at_end(anchor->ctx, &e->scratch, &stages, anchor->loc);
     anchor_decompose(&b, anchor);
     const Attr *result = NULL;
     FOR_OPS(stage, &stages) {
-        if (!(result = evaluate_generate(scratch, stage)))
+        if (!(result = evaluate_generate(e, stage)))
             break;
         b.before = stage;
         value_replace(op_result(stage), build_constant(&b, result));
@@ -177,11 +250,23 @@ static const Attr *evaluate_anchor(Arena *scratch, const Op *anchor)
     return result;
 }
 
+static const Attr *evaluate_and_release(Evaluation *e, const Op *kernel)
+{
+    const Attr *result = op_has_trait(kernel, TRAIT_ANCHOR) ? evaluate_anchor(e, kernel)
+                                                            : evaluate_generate(e, kernel);
+    arena_release(&e->scratch);
+    return result;
+}
+
 const Attr *evaluate(const Op *kernel)
 {
-    Arena scratch = {0};
-    const Attr *result = op_has_trait(kernel, TRAIT_ANCHOR) ? evaluate_anchor(&scratch, kernel)
-                                                            : evaluate_generate(&scratch, kernel);
-    arena_release(&scratch);
+    return evaluate_and_release(&(Evaluation){0}, kernel);
+}
+
+const Attr *evaluate_within_limits(const Op *kernel, Excess *excess)
+{
+    Evaluation e = {.is_limited = true};
+    const Attr *result = evaluate_and_release(&e, kernel);
+    *excess = e.steps_left < 0 && !e.excess.unit ? (Excess){e.most_steps, "steps"} : e.excess;
     return result;
 }

@@ -14,4 +14,13 @@ bool can_evaluate(const Op *kernel);
  * long chain of lazy blobs; the kernel may be erased afterwards all the same. */
 const Attr *evaluate(const Op *kernel);
 
+typedef struct Excess {
+    double limit;
+    const char *unit; /* NULL if no limit was passed */
+} Excess;
+
+/* The same, unless that takes more memory or time than docs/limits.md allows a fold. Then the
+ * result is NULL with no diagnostic, and `*excess` says which limit it passes. */
+const Attr *evaluate_within_limits(const Op *kernel, Excess *excess);
+
 #endif

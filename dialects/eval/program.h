@@ -100,6 +100,9 @@ typedef struct Program {
     bool uses_index; /* of the result; if not, all elements are the same */
     bool has_check, is_steps;
     int64_t cost; /* a rough time for one element, by which to choose the row */
+    /* Unless it is NULL, repeats count their instructions off it. Below 0 the run fails, with no
+     * diagnostic. */
+    double *steps_left;
 } Program;
 
 /* `row` is an axis of the result, or -1 if it has none. Returns NULL after a diagnostic. */

@@ -230,6 +230,10 @@ static bool run_repeat(Machine *m, const Instruction *op, Run run)
     int64_t rounds = value_at(m, &op->formulas.at[0], run.first);
     if (m->registers[op->operands[0].number][0].i < rounds)
         rounds = m->registers[op->operands[0].number][0].i;
+    double *left = m->program->steps_left;
+    if (left && rounds > 0 &&
+        (*left -= (double)rounds * (1 + op->blocks[0].instructions.count)) < 0)
+        return false;
     const Carried *carried = op->carried.at;
     for (int i = 0; i < op->carried.count; i++)
         copy_register(m, carried[i].staged, carried[i].first);

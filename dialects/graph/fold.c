@@ -6,6 +6,7 @@
 #include "dialects/graph/expansion.h"
 #include "dialects/graph/symbolic.h"
 #include "dialects/loop/flow.h"
+#include "ir/remark.h"
 
 static bool keeps_order_of_elements(const Op *op)
 {
@@ -13,15 +14,20 @@ static bool keeps_order_of_elements(const Op *op)
            op_is(op, GRAPH_UNSQUEEZE);
 }
 
+/* `*constant` is NULL if the kernel is too dear. */
 static bool evaluate_kernel(Arena *scratch, const Op *op, Op *kernel, Value **constant)
 {
+    Excess excess = {0};
     const Attr *tensor = keeps_order_of_elements(op) && !op_defined_count(op)
                              ? attr_tensor_reshape(op->ctx, value_constant(op_operand(op, 0)),
                                                    value_shape(op_result(kernel)))
-                             : evaluate(kernel);
+                             : evaluate_within_limits(kernel, &excess);
     Builder b = builder_before(scratch, kernel);
     *constant = tensor ? build_constant(&b, tensor) : NULL;
-    return tensor;
+    if (excess.unit)
+        REMARK(REMARK_MISSED, "fold-constants", op, "%s is not folded: that takes over %.0f %s",
+               op_place(op), excess.limit, excess.unit);
+    return tensor || excess.unit;
 }
 
 /* The value of a flow.size, or NULL if it is not known or would fail the run. */
@@ -47,8 +53,8 @@ static bool guard_holds(const Op *guard)
 }
 
 /* Replaces each kernel by a constant, so that the next one can be evaluated in turn. From the first
- * run-time size on, each operation is copied with the values of those. It stops at what would fail
- * the run, and `*complete` says whether it reached the end. */
+ * run-time size on, each operation is copied with the values of those. It stops at what is too dear
+ * or would fail the run, and `*complete` says whether it reached the end. */
 static bool evaluate_kernels(Arena *scratch, const Op *op, Region *definition, bool *complete)
 {
     Map sizes = {.arena = scratch};
@@ -71,6 +77,8 @@ static bool evaluate_kernels(Arena *scratch, const Op *op, Region *definition, b
         Value *constant;
         if (!evaluate_kernel(scratch, op, step, &constant))
             return false;
+        if (!constant)
+            return true;
         op_replace(step, constant);
     }
     *complete = true;

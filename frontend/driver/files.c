@@ -1,6 +1,7 @@
 /* Paths, and whole files of text. */
 #include "frontend/driver/files.h"
 
+#include "common/utf8.h"
 #include "ir/support/job_file.h"
 
 #include <errno.h>
@@ -21,13 +22,16 @@ bool path_is_device(const char *path)
 
 static bool starts_like_text_ir(const char *path, Bytes contents)
 {
-    char word[8] = "";
+    char start[16] = "";
     FILE *file =
         contents.at ? fmemopen((void *)contents.at, contents.size, "r") : fopen(path, "rbe");
     if (!file)
         return false;
-    bool has_word = fscanf(file, "%7s", word) == 1;
+    bool has_word = fscanf(file, "%15s", start) == 1;
+    if (has_word && !start[utf8_mark_length(start)])
+        has_word = fscanf(file, "%15s", start) == 1;
     fclose(file);
+    const char *word = start + utf8_mark_length(start);
     return has_word &&
            (!strncmp(word, "//", 2) || !strcmp(word, "func") || !strcmp(word, "module"));
 }
@@ -45,7 +49,7 @@ bool input_is_text_ir(const char *path, Bytes contents)
 bool file_read(const char *path, Text *contents, ErrorText *error)
 {
     int failure = job_file_read(strcmp(path, "-") != 0 ? path : NULL, FILE_OF_TEXT, contents);
-    return !failure || error_text_set(error, "cannot read it: %s", strerror(failure));
+    return !failure || error_text_set(error, "cannot read it: %s", job_file_reason(failure));
 }
 
 bool file_write(const char *path, const Text *contents, ErrorText *error)

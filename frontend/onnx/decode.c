@@ -42,8 +42,10 @@ ProtobufCMessage *message_decode(Diag *diag, Loc loc, Arena *arena,
     text_release(&slim);
     wire_resolve(message);
     if (budget.exceeded)
-        diag_error(diag, loc,
-                   "decoding takes far more memory than any real model of this size needs");
+        diag_error(
+            diag, loc,
+            "decoding takes over %d MB plus %d times the model's size, which no real model needs",
+            FREE_ALLOWANCE >> 20, ALLOWANCE_PER_BYTE);
     else if (sound && !message)
         diag_error(diag, loc, "not an ONNX model, or a damaged one");
     return message;

@@ -5,16 +5,18 @@
 typedef Onnx__FunctionProto FunctionProto;
 
 /* A small file can describe a huge graph, with functions that each call the next twice. */
-enum { DEEPEST_CALL = 100, DEEPEST_SUBGRAPH = 32, MOST_COPIES = 1 << 20 };
+enum { DEEPEST_CALL = 100, DEEPEST_SUBGRAPH = 32, MOST_COPIES = 1 << 20, MOST_BYTES = 1 << 28 };
 
 typedef VEC(NodeProto *) Nodes;
 
 typedef struct Inliner {
     Importer *im;
-    Map functions; /* by `identity` */
-    Map taken;     /* interned names of values */
-    Nodes nodes;   /* of the graph in hand */
+    Map functions;  /* by `identity` */
+    Map taken;      /* interned names of values */
+    Nodes nodes;    /* of the graph in hand */
+    Map expansions; /* of functions: the nodes that a call makes, at the least */
     int copies, subgraph_depth;
+    size_t bytes; /* of the copies' names and attributes, but for raw data, which they share */
 } Inliner;
 
 typedef struct Call {
@@ -41,6 +43,32 @@ static const Attr *identity(Context *ctx, const char *domain, const char *name,
     const Attr *parts[] = {attr_string(ctx, is_default_domain(domain) ? "" : domain),
                            attr_string(ctx, or_empty(name)), attr_string(ctx, or_empty(overload))};
     return attr_list(ctx, COUNT_OF(parts), parts);
+}
+
+static const FunctionProto *callee(const Inliner *in, const NodeProto *node)
+{
+    return map_get(&in->functions,
+                   identity(in->im->ctx, node->domain, node->op_type, node->overload));
+}
+
+/* Known without making the copies, so that the usual huge graph is refused at once. It leaves out
+ * subgraphs, and calls that are faults of another kind. */
+static int least_copies(Inliner *in, const FunctionProto *function, int depth)
+{
+    int *count = map_get(&in->expansions, function), total = 0;
+    if (count || depth > DEEPEST_CALL)
+        return count ? *count : 0;
+    map_put(&in->expansions, function, count = ARENA_NEW(&in->im->scratch, int, 1));
+    for (size_t n = 0; n < function->n_node && total <= MOST_COPIES; n++) {
+        const FunctionProto *inner = callee(in, function->node[n]);
+        total += 1 + (inner ? least_copies(in, inner, depth + 1) : 0);
+    }
+    return *count = total <= MOST_COPIES ? total : MOST_COPIES + 1;
+}
+
+static bool is_within_limits(const Inliner *in)
+{
+    return in->copies <= MOST_COPIES && in->bytes <= MOST_BYTES;
 }
 
 static void take_name(Inliner *in, const char *name)
@@ -178,15 +206,26 @@ static AttributeProto *copy_attribute(Inliner *in, Call *call, const Nest *nest,
         return NULL;
     AttributeProto *copy = COPY(in, value);
     copy->name = original->name;
+    if (!subgraph_at(copy, 0))
+        in->bytes +=
+            protobuf_c_message_get_packed_size(&copy->base) - (copy->t ? copy->t->raw_data.len : 0);
     if (is_from_call)
         return copy;
     bool was_in_default = call->in_default;
     call->in_default = was_in_default || *reference;
     copy->graphs = COPY_LIST(in, copy->graphs, copy->n_graphs);
-    for (size_t i = 0; subgraph_at(copy, i) && in->copies <= MOST_COPIES; i++)
+    for (size_t i = 0; subgraph_at(copy, i) && is_within_limits(in); i++)
         *subgraph_at(copy, i) = copy_subgraph(in, call, nest, *subgraph_at(copy, i));
     call->in_default = was_in_default;
     return copy;
+}
+
+static size_t names_bytes(char *const *names, size_t count)
+{
+    size_t bytes = count * sizeof *names;
+    for (size_t i = 0; i < count; i++)
+        bytes += strlen(names[i]);
+    return bytes;
 }
 
 static NodeProto *copy_node(Inliner *in, Call *call, Nest *nest, const NodeProto *original)
@@ -209,6 +248,8 @@ static NodeProto *copy_node(Inliner *in, Call *call, Nest *nest, const NodeProto
         copy->output[i] = define_name(in, call, nest, copy->output[i]);
     if (*or_empty(original->name))
         copy->name = arena_printf(&im->scratch, "%s/%s", call->name, original->name);
+    in->bytes += names_bytes(copy->input, copy->n_input) +
+                 names_bytes(copy->output, copy->n_output) + strlen(or_empty(copy->name));
     for (size_t i = 0; i < call->function->n_opset_import; i++) {
         const Onnx__OperatorSetIdProto *opset = call->function->opset_import[i];
         if (is_default_domain(opset->domain) && opset->version > 0)
@@ -283,14 +324,18 @@ static bool inline_in_graph(Inliner *in, const Call *call, GraphProto *graph)
 static bool add_node(Inliner *in, const Call *outer, NodeProto *node)
 {
     Importer *im = in->im;
-    if (outer && ++in->copies > MOST_COPIES)
+    const FunctionProto *function = callee(in, node);
+    in->copies += outer != NULL;
+    if (in->copies + (function ? least_copies(in, function, 1) : 0) > MOST_COPIES)
         return import_error(im, "the model's functions expand to over %d nodes", MOST_COPIES);
+    if (in->bytes > MOST_BYTES)
+        return import_error(im,
+                            "the model's functions expand to over %d MB of names and attributes",
+                            MOST_BYTES >> 20);
     for (size_t a = 0; a < node->n_attribute; a++)
         for (size_t i = 0; subgraph_at(node->attribute[a], i); i++)
             if (!inline_in_graph(in, outer, *subgraph_at(node->attribute[a], i)))
                 return false;
-    const FunctionProto *function =
-        map_get(&in->functions, identity(im->ctx, node->domain, node->op_type, node->overload));
     if (!function) {
         VEC_PUSH(&im->scratch, &in->nodes, node);
         return true;
@@ -317,7 +362,8 @@ bool functions_inline(Importer *im, ModelProto *model)
 {
     if (!model->n_functions)
         return true;
-    Inliner in = {im, .functions.arena = &im->scratch, .taken.arena = &im->scratch};
+    Inliner in = {.im = im};
+    in.functions.arena = in.taken.arena = in.expansions.arena = &im->scratch;
     for (size_t i = 0; i < model->n_functions; i++) {
         const FunctionProto *function = model->functions[i];
         map_put(&in.functions,

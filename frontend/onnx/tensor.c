@@ -222,6 +222,7 @@ static const Attr *scatter(Importer *im, const Type *type, const Attr *values, c
 
 const Attr *sparse_tensor_import(Importer *im, const SparseTensorProto *sparse)
 {
+    enum { FREE_ELEMENTS = 1 << 26, ELEMENTS_PER_VALUE = 1024 };
     if (!sparse->values) {
         import_error(im, "a sparse tensor has no values");
         return NULL;
@@ -235,5 +236,13 @@ const Attr *sparse_tensor_import(Importer *im, const SparseTensorProto *sparse)
                                           : attr_tensor_copy(im->ctx, no_indices, "");
     if (!indices || !sparse_parts_fit(im, type, values->type, indices->type))
         return NULL;
+    int64_t given = values->type->shape.at[0]->number;
+    if (shape_count(im->ctx, type->shape)->number > FREE_ELEMENTS + ELEMENTS_PER_VALUE * given) {
+        import_error(im,
+                     "a sparse tensor is made dense, so it may have %d elements and %d for each "
+                     "value, but %s has %" PRId64,
+                     FREE_ELEMENTS, ELEMENTS_PER_VALUE, type_string(im->ctx, type), given);
+        return NULL;
+    }
     return scatter(im, type, values, indices);
 }

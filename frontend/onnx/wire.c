@@ -134,9 +134,16 @@ static void write_string(Text *slim, Bytes string)
     const char *at = (const char *)string.at, *end = at + string.size;
     for (const char *nul; (nul = memchr(at, 0, (size_t)(end - at))); at = nul + 1) {
         text_append(slim, at, (size_t)(nul - at));
-        text_add(slim, "\xc0\x80");
+        text_add(slim, HIDDEN_NUL);
     }
     text_append(slim, at, (size_t)(end - at));
+}
+
+static bool has_room(const Walk *w, size_t size)
+{
+    return w->slim->length + size <= INT32_MAX ||
+           diag_error(w->diag, w->loc,
+                      "the model has over 2 GB besides raw data; save it with external data");
 }
 
 static bool write_message(const Walk *w, const ProtobufCMessageDescriptor *type, Bytes rest,
@@ -162,9 +169,8 @@ static bool write_field(const Walk *w, const ProtobufCFieldDescriptor *known, Fi
         text_append(w->slim, (const char *)field.value.at, field.value.size);
     }
 
-    if (w->slim->length > INT32_MAX)
-        return diag_error(w->diag, w->loc,
-                          "the model has over 2 GB besides raw data; save it with external data");
+    if (!has_room(w, 0))
+        return false;
     if (prefixed)
         store_padded(w->slim->data + start - LENGTH_WIDTH, w->slim->length - start);
     return true;
@@ -183,6 +189,10 @@ static bool write_message(const Walk *w, const ProtobufCMessageDescriptor *type,
             return false;
         const ProtobufCFieldDescriptor *known =
             protobuf_c_message_descriptor_get_field(type, (unsigned)field.number);
+        bool is_copied = !known || (known->type != PROTOBUF_C_TYPE_MESSAGE &&
+                                    known->type != PROTOBUF_C_TYPE_BYTES);
+        if (is_copied && !has_room(w, field.value.size))
+            return false;
         if (!known) {
             text_append(w->slim, (const char *)field.start, (size_t)(rest.at - field.start));
             continue;

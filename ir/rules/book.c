@@ -24,7 +24,8 @@ int rule_book_find(const RuleBook *book, const char *name)
 /* The list has room for them all, so that `by_name` can point into it. */
 static void add_rules(RuleBook *book, const RuleTable *table)
 {
-    for (const Rule *rule = table->rules; rule < table->rules + table->count; rule++) {
+    for (int i = 0; i < table->count; i++) {
+        const Rule *rule = &table->rules[i];
         if (rule_book_find(book, rule->name) >= 0)
             continue;
         set_add(&book->by_name, name_hash(rule->name), &book->rules.at[book->rules.count]);
@@ -95,8 +96,7 @@ const RuleBook *rule_book_load(Arena *arena, Diag *diag, BuiltIn built_in, NameL
                        .index = rule_index_create(arena)};
     book->ops.table = ops && ops->count ? ops : NULL;
     book->rules.at = ARENA_NEW(arena, const Rule *, loaded->count + built_in.rules->count);
-    if (loaded->count)
-        add_rules(book, loaded);
+    add_rules(book, loaded);
     add_rules(book, built_in.rules);
     for (int i = 0; i < loaded->count; i++)
         note_mentions(book, loaded->rules[i].pattern);

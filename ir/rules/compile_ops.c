@@ -7,6 +7,7 @@
 #include <strings.h>
 
 enum { LARGEST_NUMBER = 1 << 20 }; /* of a code, an opset or a count of regions */
+enum { MOST_ADDED_OPS = 4096, DEEPEST_DEFINITION = 64 };
 enum { FIRST_ADDED_CODE = 2 * LARGEST_NUMBER };
 
 typedef struct Keyword {
@@ -224,30 +225,49 @@ static bool compile_body(const SourceFile *file, const OpTable *table, const Exp
     return true;
 }
 
-/* A call of the operation `code` that `expr` leads to, perhaps through other bodies; or NULL.
- * `entered` marks the bodies that have been searched. */
-static const Expr *find_call(const OpTable *table, const Expr *expr, int code, bool *entered)
+typedef struct Unfolding {
+    const SourceFile *file;
+    const OpTable *table;
+    const OpDef *def;
+    bool *is_open; /* for each operation, whether its body is being walked */
+    int terms, depth;
+} Unfolding;
+
+static bool unfold_body(Unfolding *u, const OpDef *def);
+
+static bool unfold(Unfolding *u, const Expr *expr)
 {
-    const Expr *found = NULL;
-    if (expr->kind == EXPR_OP || expr->kind == EXPR_FOLD) {
-        if (expr->id == code)
-            return expr;
-        int callee = expr->id - table->ops[0].code;
-        if (callee >= 0 && !entered[callee] && table->ops[callee].body) {
-            entered[callee] = true;
-            found = find_call(table, table->ops[callee].body->expr, code, entered);
-        }
+    if (++u->terms > MOST_TERMS)
+        return source_error(u->file, u->def->body->expr->place,
+                            "with the operators that it uses written out, %s has over %d terms",
+                            u->def->name, MOST_TERMS);
+    int callee = expr->id - u->table->ops[0].code;
+    if ((expr->kind == EXPR_OP || expr->kind == EXPR_FOLD) && callee >= 0) {
+        if (u->is_open[callee])
+            return source_error(u->file, expr->place, "%s is defined in terms of itself",
+                                u->table->ops[callee].name);
+        if (u->depth > DEEPEST_DEFINITION)
+            return source_error(u->file, u->def->body->expr->place,
+                                "the definitions that %s uses are nested over %d deep",
+                                u->def->name, DEEPEST_DEFINITION);
+        if (!unfold_body(u, &u->table->ops[callee]))
+            return false;
     }
-    for (int i = 0; !found && i < expr->count; i++)
-        found = find_call(table, &expr->at[i], code, entered);
-    return found;
+    for (int i = 0; i < expr->count; i++)
+        if (!unfold(u, &expr->at[i]))
+            return false;
+    return true;
 }
 
-static bool refuse_recursion(const SourceFile *file, const OpTable *table, const OpDef *def)
+/* Checks that it comes to an end, and soon. */
+static bool unfold_body(Unfolding *u, const OpDef *def)
 {
-    bool *entered = ARENA_NEW(file->arena, bool, table->count);
-    const Expr *call = def->body ? find_call(table, def->body->expr, def->code, entered) : NULL;
-    return !call || source_error(file, call->place, "%s is defined in terms of itself", def->name);
+    u->is_open[def - u->table->ops] = true;
+    u->depth++;
+    bool fine = !def->body || unfold(u, def->body->expr);
+    u->depth--;
+    u->is_open[def - u->table->ops] = false;
+    return fine;
 }
 
 static bool is_op_table(const SourceFile *file)
@@ -274,8 +294,9 @@ static const OpTable *compile_table(const SourceFile *file)
     for (int i = 0; i < table->count; i++)
         if (file->ops.at[i].body && !compile_body(file, table, file->ops.at[i].body, &defs[i]))
             return NULL;
+    bool *is_open = ARENA_NEW(file->arena, bool, table->count);
     for (int i = 0; i < table->count; i++)
-        if (!refuse_recursion(file, table, &defs[i]))
+        if (!unfold_body(&(Unfolding){file, table, &defs[i], .is_open = is_open}, &defs[i]))
             return NULL;
     return table;
 }
@@ -331,25 +352,30 @@ static const char *unmet_need(const OpSyntax *syntax, const OpDef *def)
 }
 
 /* Passes merge and fold a loaded operator as if it were pure. */
-static bool refuse_state(const SourceFile *file, const OpTable *table, const OpDef *def)
+static bool refuse_state(const SourceFile *file, const OpDef *def, const Expr *expr)
 {
     const OpTable *others = file->extends;
-    for (const OpDef *other = others->ops; other < others->ops + others->count; other++) {
-        if (!(other->traits & (TRAIT_STATEFUL | TRAIT_EFFECT)))
-            continue;
-        bool *entered = ARENA_NEW(file->arena, bool, table->count);
-        const Expr *call = find_call(table, def->body->expr, other->code, entered);
-        if (call)
-            return source_error(file, call->place,
-                                "%s may give another result each time, so it cannot define %s",
-                                other->name, def->name);
-    }
+    int number =
+        expr->kind == EXPR_OP || expr->kind == EXPR_FOLD ? expr->id - others->ops->code : -1;
+    if (number >= 0 && number < others->count &&
+        others->ops[number].traits & (TRAIT_STATEFUL | TRAIT_EFFECT))
+        return source_error(file, expr->place,
+                            "%s may give another result each time, so it cannot define %s",
+                            others->ops[number].name, def->name);
+    for (int i = 0; i < expr->count; i++)
+        if (!refuse_state(file, def, &expr->at[i]))
+            return false;
     return true;
 }
 
 /* gopt has no schema for such an operator, so `since` says only that it is ONNX's. */
 const OpTable *compile_added_ops(SourceFile *file)
 {
+    if (file->ops.count > MOST_ADDED_OPS) {
+        source_error(file, file->ops.at[MOST_ADDED_OPS].name.place,
+                     "the loaded files define over %d operators", MOST_ADDED_OPS);
+        return NULL;
+    }
     file->dialect.text = file->extends->dialect;
     file->first_code = FIRST_ADDED_CODE;
     for (int i = 0; i < file->ops.count; i++) {
@@ -366,7 +392,7 @@ const OpTable *compile_added_ops(SourceFile *file)
         const char *need = unmet_need(&file->ops.at[i], def);
         if (need)
             source_error(file, place, "%s needs %s", def->name, need);
-        if (need || !refuse_state(file, table, def) ||
+        if (need || !refuse_state(file, def, def->body->expr) ||
             !refuse_namesake(file, place, def, table->ops, i) ||
             !refuse_namesake(file, place, def, file->extends->ops, file->extends->count))
             return NULL;

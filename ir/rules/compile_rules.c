@@ -57,7 +57,7 @@ static bool compile_rule(const SourceFile *file, const OpTable *ops, const RuleS
 
     Expr *pattern = ARENA_NEW(file->arena, Expr, 1), *replacement = ARENA_NEW(file->arena, Expr, 1);
     Resolver r = {.file = file, .ops = ops, .usable_patterns = file->patterns.count};
-    if (!resolve_pattern(&r, &syntax->pattern, pattern) ||
+    if (!resolve_rule_pattern(&r, &syntax->pattern, pattern) ||
         !resolve_expression(&r, &syntax->replacement, replacement))
         return false;
     if (!syntax->checks.count)

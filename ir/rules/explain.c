@@ -110,6 +110,10 @@ static void search_at(Search *s, const Rule *rule, Op *op)
     s->rule = rule;
     s->root = op;
     match_pattern(&matcher, rule->pattern, op_result(op));
+    if (!interpret_charge(&matcher.guards, 0))
+        s->best = (Miss){
+            rule, INT_MAX, op->loc,
+            .text = arena_printf(s->arena, "at %s: %s", op_place(op), matcher.guards.failure)};
     arena_release(&scratch);
 }
 

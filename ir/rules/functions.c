@@ -230,7 +230,7 @@ static Datum range(Interpreter *in, const Datum *x)
     Data items = {0};
     for (int64_t i = as_int(x[0]); i < as_int(x[1]); i++) {
         if (items.count == LONGEST_RANGE)
-            return interpret_fail(in, "a range is too long");
+            return interpret_fail(in, "a range has over %d items", LONGEST_RANGE);
         VEC_PUSH(in->scratch, &items, integer(in, i));
     }
     return datum_list(in, items);

@@ -2,6 +2,9 @@
  * to call a function is in construct.c, operators.c and functions.c. */
 #include "ir/rules/interpret.h"
 
+/* Alternatives, lists and `let` can each make a short rule take exponential time. */
+enum { MOST_STEPS = 1 << 20 };
+
 static bool failed(Datum datum)
 {
     return datum.kind == DATUM_FAILED;
@@ -16,13 +19,29 @@ Datum interpret_fail(Interpreter *in, const char *format, ...)
     return datum_failed();
 }
 
+bool interpret_charge(Interpreter *in, int steps)
+{
+    if (steps <= MOST_STEPS - in->steps) {
+        in->steps += steps;
+        return true;
+    }
+    in->steps = MOST_STEPS + 1;
+    interpret_fail(in, "it takes over %d steps", MOST_STEPS);
+    return false;
+}
+
 bool datum_items(Interpreter *in, Datum list, Data *items)
 {
+    int count = list.kind == DATUM_VALUES   ? list.values.count
+                : datum_is(list, ATTR_LIST) ? list.attr->count
+                                            : 0;
+    if (!interpret_charge(in, count))
+        return false;
     if (list.kind == DATUM_VALUES) {
-        for (int i = 0; i < list.values.count; i++)
+        for (int i = 0; i < count; i++)
             VEC_PUSH(in->scratch, items, datum_value(list.values.at[i]));
     } else if (datum_is(list, ATTR_LIST)) {
-        for (int i = 0; i < list.attr->count; i++)
+        for (int i = 0; i < count; i++)
             VEC_PUSH(in->scratch, items, datum_attr(list.attr->items[i]));
     } else {
         if (!failed(list))
@@ -34,6 +53,8 @@ bool datum_items(Interpreter *in, Datum list, Data *items)
 
 Datum datum_list(Interpreter *in, Data items)
 {
+    if (!interpret_charge(in, items.count))
+        return datum_failed();
     const Attr **attrs = ARENA_NEW(in->scratch, const Attr *, items.count);
     Value **values = ARENA_NEW(in->scratch, Value *, items.count);
     int attr_count = 0, value_count = 0;
@@ -223,6 +244,8 @@ static Datum comprehension(Interpreter *in, const Expr *expr)
 
 Datum interpret(Interpreter *in, const Expr *expr)
 {
+    if (!interpret_charge(in, 1))
+        return datum_failed();
     switch (expr->kind) {
     case EXPR_INT: return datum_attr(attr_int(in->ctx, expr->number.i));
     case EXPR_FLOAT: return datum_attr(attr_float(in->ctx, expr->number.f));

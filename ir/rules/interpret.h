@@ -43,6 +43,7 @@ typedef struct Interpreter {
     const Type *scalar_type; /* if values are scalars and not tensors, the one to fall back on */
     Elem lifted;         /* likewise if a pointwise body runs on whole tensors; else ELEM_NONE */
     const char *failure; /* why it failed, unless that has been reported as a diagnostic */
+    int steps;
 } Interpreter;
 
 static inline Datum datum_failed(void)
@@ -89,6 +90,9 @@ Datum interpret_slot(Interpreter *in, int slot);
 bool interpret_guard(Interpreter *in, const Expr *expr);
 /* Records the reason, and returns a failed datum. */
 Datum interpret_fail(Interpreter *in, const char *format, ...) PRINTF_LIKE(2);
+/* Counts work that is about to be done. Once there has been too much for one rule at one operation,
+ * or for one definition, it records that reason and returns false. */
+bool interpret_charge(Interpreter *in, int steps);
 /* Appends the items of a list of attributes or values. False if it is neither. */
 bool datum_items(Interpreter *in, Datum list, Data *items);
 /* The inverse. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Expressions are walked recursively, and this bounds their depth. */
-enum { LONGEST_STATEMENT = 2000 };
+enum { LONGEST_DECLARATION = 2000 };
 
 static const char *token_text(const Reader *reader, const char *start, const char *end)
 {
@@ -34,8 +34,10 @@ static int keyword_or_name(const char *text)
 
 static void add_to_summary(Reader *reader, const char *line)
 {
-    reader->summary =
-        reader->summary ? arena_printf(reader->file->arena, "%s %s", reader->summary, line) : line;
+    if (reader->summary.count)
+        VEC_PUSH(reader->file->arena, &reader->summary, ' ');
+    for (; *line; line++)
+        VEC_PUSH(reader->file->arena, &reader->summary, *line);
 }
 
 static int fail(const Reader *reader, Place place, const char *message)
@@ -73,12 +75,12 @@ static int next_token(RULES_STYPE *value, Place *place, Reader *reader)
             reader->line_start = reader->cursor;
             continue;
         }
-        "///" [^\n\x00]* {
+        "///" [^\r\n\x00]* {
             text = start + strspn(start, "/ \t");
-            add_to_summary(reader, token_text(reader, text, text + strcspn(text, "\r\n")));
+            add_to_summary(reader, token_text(reader, text, reader->cursor));
             continue;
         }
-        "//" [^\n\x00]* { continue; }
+        "//" [^\r\n\x00]* { continue; }
 
         [a-zA-Z_] [a-zA-Z0-9_]* {
             text = token_text(reader, start, reader->cursor);
@@ -121,9 +123,10 @@ static int next_token(RULES_STYPE *value, Place *place, Reader *reader)
 int rules_lex(RULES_STYPE *value, Place *place, Reader *reader)
 {
     int token = next_token(value, place, reader);
-    if (token == ';')
-        reader->statement_tokens = 0;
-    if (++reader->statement_tokens > LONGEST_STATEMENT)
-        return fail(reader, *place, "this statement is too long");
-    return token;
+    if (token == TOKEN_OP || token == TOKEN_PATTERN || token == TOKEN_RULE)
+        reader->declaration_tokens = 0;
+    if (++reader->declaration_tokens <= LONGEST_DECLARATION)
+        return token;
+    source_error(reader->file, *place, "this declaration has over %d tokens", LONGEST_DECLARATION);
+    return TOKEN_RULES_error;
 }

@@ -468,6 +468,8 @@ static bool match(Matcher *m, const Expr *pattern, Subject subject, const Goal *
     Datum datum = subject.datum;
     const Value *value = datum.kind == DATUM_VALUE ? datum.value : NULL;
     Fault fault = {FAULT_VALUE, pattern, .subject = subject};
+    if (!interpret_charge(&m->guards, 1))
+        return false;
     switch (pattern->kind) {
     case EXPR_ANYTHING: return proceed(m, next);
     case EXPR_VARIABLE:

@@ -64,9 +64,10 @@ static Expr negate(const Reader *reader, Place place, Expr x)
 
 static const char *take_summary(Reader *reader)
 {
-    const char *summary = reader->summary;
-    reader->summary = NULL;
-    return summary ? summary : "";
+    const char *summary =
+        arena_copy(reader->file->arena, reader->summary.at, (size_t)reader->summary.count);
+    reader->summary.count = 0;
+    return summary;
 }
 }
 

@@ -9,9 +9,9 @@ typedef struct Reader {
     const char *path;
     const char *cursor, *end, *line_start; /* there is a zero byte at `end` */
     int line;
-    int statement_tokens; /* since the last semicolon */
-    const char *summary;  /* the `///` lines since the last declaration began */
-    OpSyntax op;          /* the declaration being read */
+    int declaration_tokens; /* since the last one began */
+    VEC(char) summary;      /* the `///` lines since the last declaration began */
+    OpSyntax op;            /* the declaration being read */
 } Reader;
 
 #endif

@@ -6,6 +6,10 @@
 
 #include "ir/rules/syntax.h"
 
+/* Of a pattern or a definition, with the named patterns or the operators of its own table that it
+ * uses written out. Those can double it at each level, and it is walked recursively. */
+enum { MOST_TERMS = 4096 };
+
 typedef struct Binding {
     const char *name;
     Expr meaning; /* a variable, or for a pattern's parameter `variable @ argument` */
@@ -20,12 +24,12 @@ typedef struct Resolver {
     Scope scope;
     int slot_count;
     int usable_patterns; /* a pattern can use only those above it, which rules out recursion */
-    int inlined_count;
+    int pattern_terms;   /* that have been resolved */
 } Resolver;
 
 bool resolve_expression(Resolver *r, const Expr *in, Expr *out);
-/* A pattern for a value. The variables that it mentions stay in scope. */
-bool resolve_pattern(Resolver *r, const Expr *in, Expr *out);
+/* A rule's pattern. The variables that it mentions stay in scope. */
+bool resolve_rule_pattern(Resolver *r, const Expr *in, Expr *out);
 
 /* What those two share. */
 

@@ -6,7 +6,7 @@
 
 #include <ctype.h>
 
-enum { MOST_INLINED = 256 };
+static Resolve resolve_pattern;
 
 static bool resolve_name(Resolver *r, const Expr *in, Expr *out)
 {
@@ -82,9 +82,6 @@ static bool inline_pattern(Resolver *r, int number, const Expr *call, Expr *out)
     if (call->count != pattern->parameters.count)
         return source_error(r->file, call->place, "the pattern '%s' takes %d arguments, but has %d",
                             call->name, pattern->parameters.count, call->count);
-    if (++r->inlined_count > MOST_INLINED)
-        return source_error(r->file, call->place, "a rule can use patterns at most %d times",
-                            MOST_INLINED);
     Scope inner = {0};
     for (int i = 0; i < call->count; i++) {
         Binding binding = {.name = pattern->parameters.at[i].text};
@@ -147,8 +144,17 @@ static bool resolve_call(Resolver *r, const Expr *in, Expr *out)
                           in->name);
 }
 
-bool resolve_pattern(Resolver *r, const Expr *in, Expr *out)
+static bool refuse_size(const Resolver *r, const Expr *pattern)
 {
+    return source_error(r->file, pattern->place,
+                        "with its named patterns written out, the rule has over %d terms",
+                        MOST_TERMS);
+}
+
+static bool resolve_pattern(Resolver *r, const Expr *in, Expr *out)
+{
+    if (++r->pattern_terms > MOST_TERMS)
+        return refuse_size(r, in);
     switch (in->kind) {
     case EXPR_VARIABLE: return resolve_name(r, in, out);
     case EXPR_CALL: return resolve_call(r, in, out);
@@ -169,4 +175,18 @@ bool resolve_pattern(Resolver *r, const Expr *in, Expr *out)
     default: break;
     }
     return source_error(r->file, in->place, "this cannot stand for a value in a pattern");
+}
+
+static bool count_terms(const Expr *expr, int *count)
+{
+    bool fits = ++*count <= MOST_TERMS;
+    for (int i = 0; fits && i < expr->count; i++)
+        fits = count_terms(&expr->at[i], count);
+    return fits;
+}
+
+/* An argument is resolved once, but counts wherever its parameter stands. */
+bool resolve_rule_pattern(Resolver *r, const Expr *in, Expr *out)
+{
+    return resolve_pattern(r, in, out) && (count_terms(out, &(int){0}) || refuse_size(r, in));
 }

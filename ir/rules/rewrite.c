@@ -28,7 +28,7 @@ static bool is_used_in(const Value *value, const Region *region)
 }
 
 /* NULL, with the reason in the attempt, if there is none that can take the root's place. */
-static Value *build_replacement(const Matcher *m, Site *site, Region *aside)
+static Value *build_replacement(Matcher *m, Site *site, Region *aside)
 {
     Interpreter in = m->guards;
     Builder b = builder_at_end(in.ctx, site->rewriter->arena, aside, matcher_location(m));
@@ -42,6 +42,7 @@ static Value *build_replacement(const Matcher *m, Site *site, Region *aside)
     muffle_begin(&muffle, in.ctx, in.scratch);
     Datum new = construct_value(&in, interpret(&in, site->rule->replacement), value_elem(old));
     muffle_end(&muffle, in.ctx);
+    m->guards.steps = in.steps;
 
     if (new.kind == DATUM_ABSENT)
         interpret_fail(&in, "the replacement is absent");

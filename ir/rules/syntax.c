@@ -1,4 +1,5 @@
 /* Reads a file and hands it to the parser. */
+#include "common/utf8.h"
 #include "ir/rules/parser.h"
 #include "ir/support/job_file.h"
 
@@ -35,8 +36,8 @@ bool source_unknown(const SourceFile *file, Place place, const NearestName *near
 static bool read_file(const SourceFile *file, const char *path, Text *text)
 {
     int error = job_file_read(path, FILE_OF_TEXT, text);
-    return !error ||
-           source_error(file, (Place){.path = path}, "cannot read this file: %s", strerror(error));
+    return !error || source_error(file, (Place){.path = path}, "cannot read this file: %s",
+                                  job_file_reason(error));
 }
 
 bool source_parse_more(SourceFile *file, const char *path)
@@ -44,10 +45,11 @@ bool source_parse_more(SourceFile *file, const char *path)
     Text text = {0};
     bool ok = read_file(file, path, &text);
     const char *start = arena_copy(file->arena, text_string(&text), text.length);
-    const char *end = start + text.length, byte_order_mark[] = "\xEF\xBB\xBF";
+    const char *end = start + text.length, *refusal = utf8_refusal(start);
     text_release(&text);
-    if (!strncmp(start, byte_order_mark, strlen(byte_order_mark)))
-        start += strlen(byte_order_mark);
+    if (ok && refusal)
+        return source_error(file, (Place){.path = path}, "%s", refusal);
+    start += utf8_mark_length(start);
     Reader reader = {
         .file = file, .path = path, .cursor = start, .end = end, .line_start = start, .line = 1};
     return ok && !rules_parse(&reader);

@@ -22,10 +22,12 @@ static bool PRINTF_LIKE(3) never(const Vetting *v, const Expr *at, const char *f
 static bool has_required_attrs(const Vetting *v, const Expr *call, const char *advice)
 {
     const OpDef *def = resolver_op_by_code(v->r, call->id);
-    for (const AttrDef *attr = def->attrs; attr < def->attrs + def->attr_count; attr++)
+    for (int i = 0; i < def->attr_count; i++) {
+        const AttrDef *attr = &def->attrs[i];
         if (attr->presence == PRESENCE_REQUIRED && !call_mentions(call, EXPR_REST, NULL) &&
             !call_mentions(call, EXPR_ATTRIBUTE, attr->name))
             return never(v, call, "%s always has `%s`, which is %s", def->name, attr->name, advice);
+    }
     return true;
 }
 

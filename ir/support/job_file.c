@@ -2,7 +2,9 @@
 #include "ir/support/job_file.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static void close_stream(void *owner)
 {
@@ -16,15 +18,24 @@ int job_file_read(const char *path, FileKind kind, Text *contents)
     FILE **stream = (FILE **)job_alloc_owner(sizeof(FILE *), close_stream);
     *stream = path ? fopen(path, "rbe") : stdin;
     char chunk[1 << 14];
-    for (size_t size; *stream && (size = fread(chunk, 1, sizeof chunk, *stream));) {
-        text_append(contents, chunk, size);
+    size_t most = kind == FILE_OF_TEXT ? LARGEST_TEXT : SIZE_MAX;
+    struct stat status;
+    bool fits = *stream && (fstat(fileno(*stream), &status) || (size_t)status.st_size <= most);
+    for (size_t size; fits && (size = fread(chunk, 1, sizeof chunk, *stream));) {
+        if ((fits = contents->length + size <= most))
+            text_append(contents, chunk, size);
         if (kind == FILE_OF_TEXT && memchr(chunk, 0, size))
             break;
     }
-    int error = *stream && !ferror(*stream) ? 0 : errno;
+    int error = !*stream || ferror(*stream) ? errno : fits ? 0 : EFBIG;
     close_stream((void *)stream);
     job_free((void *)stream);
     return error;
+}
+
+const char *job_file_reason(int error)
+{
+    return error == EFBIG ? TEXT_TOO_LARGE : strerror(error);
 }
 
 static void abandon(void *file)

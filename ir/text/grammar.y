@@ -243,7 +243,7 @@ symbol: NAME | STRING
 static void gir_error(const Position *at, Scanner *scanner, const char *message)
 {
     (void)message;
-    scanner_error(scanner, *at, "this is nested too deeply");
+    scanner_error(scanner, *at, "this is nested over %d deep", DEEPEST_TREE);
 }
 
 /* Lists what was expected, unless there is too much of it to help. */

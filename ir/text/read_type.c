@@ -1,5 +1,6 @@
 /* Reads dimensions and types. Dimensions go through the simplifying constructors, so the text may
  * spell one in any way. */
+#include "ir/dim_limits.h"
 #include "ir/text/reader.h"
 #include "ir/text/spelling.h"
 
@@ -75,7 +76,10 @@ Dim read_dim(Reader *r, const Syntax *node)
     Dim d = read_unchecked(r, node);
     if (!d || d->kind != DIM_OVERFLOW)
         return d;
-    reader_error(r, node, "this dimension overflows 64 bits, or is too intricate");
+    reader_error(r, node,
+                 "this dimension overflows 64 bits, or is too intricate: over %d terms, %d factors "
+                 "in a term or %d parts in all",
+                 DIM_MOST_TERMS, DIM_MOST_FACTORS, DIM_MOST_WEIGHT);
     return NULL;
 }
 

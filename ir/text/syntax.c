@@ -1,11 +1,9 @@
 /* Builds the syntax tree for the lexer and the grammar, and keeps it shallow. */
 #include "ir/text/syntax.h"
 
+#include "common/utf8.h"
+#include "ir/support/job_file.h"
 #include "ir/text/grammar.h"
-
-#include <limits.h>
-
-enum { DEEPEST_TREE = 500 };
 
 void scanner_error(Scanner *scanner, Position at, const char *format, ...)
 {
@@ -25,7 +23,7 @@ Syntax *syntax_append(Scanner *scanner, Syntax *node, Syntax *part)
     if (part->depth >= node->depth)
         node->depth = part->depth + 1;
     if (node->depth > DEEPEST_TREE)
-        scanner_error(scanner, node->at, "this is nested too deeply");
+        scanner_error(scanner, node->at, "this is nested over %d deep", DEEPEST_TREE);
     return node;
 }
 
@@ -42,15 +40,18 @@ Syntax *syntax_parse(Context *ctx, Arena *arena, const Source *source)
 {
     Scanner scanner = {
         .ctx = ctx, .arena = arena, .path = source->path, .line = source->first_line};
-    if (source->length > INT_MAX / 2) {
-        scanner_error(&scanner, (Position){0}, "the text is larger than 1 GB");
+    if (source->length > LARGEST_TEXT) {
+        scanner_error(&scanner, (Position){0}, TEXT_TOO_LARGE);
         return NULL;
     }
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     scanner.begin = arena_copy(arena, source->text, source->length);
     scanner.end = scanner.begin + source->length;
-    if (!strncmp(scanner.begin, byte_order_mark, strlen(byte_order_mark)))
-        scanner.begin += strlen(byte_order_mark);
+    const char *refusal = utf8_refusal(scanner.begin);
+    if (refusal) {
+        scanner_error(&scanner, (Position){0}, "%s", refusal);
+        return NULL;
+    }
+    scanner.begin += utf8_mark_length(scanner.begin);
     scanner.cursor = scanner.line_start = scanner.begin;
     return gir_parse(&scanner) || scanner.failed ? NULL : scanner.tree;
 }

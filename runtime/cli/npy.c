@@ -118,9 +118,11 @@ static bool read_header(FILE *in, NpyArray *array, Storage *storage, ErrorText *
 
     char header[LONGEST_HEADER + 1];
     uint32_t length = 0;
-    if (fread(&length, version == 1 ? 2 : 4, 1, in) != 1 || length > LONGEST_HEADER ||
-        fread(header, 1, length, in) != length)
-        return error_text_set(error, "the .npy header is cut off or too long");
+    is_whole = fread(&length, version == 1 ? 2 : 4, 1, in) == 1;
+    if (length > LONGEST_HEADER)
+        return error_text_set(error, "the .npy header has over %d bytes", LONGEST_HEADER);
+    if (!is_whole || fread(header, 1, length, in) != length)
+        return error_text_set(error, "the .npy header is cut off");
     header[length] = '\0';
     return parse_header(header, array, storage, error);
 }

@@ -195,10 +195,9 @@ static bool check_header(const char *data, size_t bytes, EngineHeader *header, E
     if (bytes != wanted)
         return error_text_set(error, "the engine is %s: it has %zu bytes instead of %" PRIu64,
                               bytes < wanted ? "cut off" : "too long", bytes, wanted);
-    for (size_t i = sizeof *header; i < ENGINE_WEIGHTS_OFFSET; i++)
-        if (data[i] != 0)
-            return damaged(error, "header");
-    return true;
+    const char *zeros = data + sizeof *header;
+    return (!*zeros && !memcmp(zeros, zeros + 1, ENGINE_WEIGHTS_OFFSET - sizeof *header - 1)) ||
+           damaged(error, "header");
 }
 
 static bool check_sums(EngineFile *file, bool check_weights, ErrorText *error)

@@ -62,6 +62,7 @@ for contents, message in [
     (b"", "not a .npy file"),
     (good[:6] + b"\x04" + good[7:], "format is 4"),
     (good[:20], "header is cut off"),
+    (b"\x93NUMPY\x02\x00\x00\x00\x01\x00" + bytes(65536), "header has over 65535 bytes"),
     (good[:-1], "the file is cut off"),
     (with_header(shape="(1099511627776, 3)"), "the file is cut off"),
     (with_header(shape="(4611686018427387904, 3)"), "no valid 'shape'"),

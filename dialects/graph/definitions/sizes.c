@@ -88,7 +88,8 @@ bool require_list(const Op *op, const Value *operand)
     if (!dim_is_const(count))
         return op_unsupported(op, "`%s` must have a fixed length, but is %s; %s", name, type,
                               how_to_fix(op, count));
-    return count->number <= MOST_SIZES || op_unsupported(op, "`%s` is too long, at %s", name, type);
+    return count->number <= MOST_SIZES ||
+           op_unsupported(op, "`%s` is too long: %s has over %d sizes", name, type, MOST_SIZES);
 }
 
 bool read_ints(Builder *b, const Op *op, const Value *operand, Ints *ints)

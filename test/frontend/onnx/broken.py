@@ -49,7 +49,7 @@ graph = b""
 for _ in range(5000):
     graph = field(1, field(5, field(6, graph)))
 refuse("deep", field(7, graph))
-# CHECK: decoding takes far more memory
+# CHECK: decoding takes over 64 MB plus 16 times
 refuse("memory", field(7, field(1, field(5, b"") * 2_000_000)))
 
 # CHECK: initializer "w": cannot read its external data "folder/w.bin": No such file

@@ -71,7 +71,7 @@ def irregular_texts():
     for end in range(plain.index(b"func") + 1, len(plain) - 1, 5):
         assert "<stdin>:" in gopt("-", "-passes", text=plain[:end], status=1)
     for deep in ("[" * 100000, "[" * 1000 + "]" * 1000, "1" + " + 1" * 100000):
-        assert "nested too deeply" in gopt("-", text=module(deep), status=1)
+        assert "nested over 500 deep" in gopt("-", text=module(deep), status=1)
 
 
 large_tensors_go_to_a_resource_file()
