@@ -32,9 +32,10 @@ set(modules gopt-python-runtime gopt-python-libgopt)
 set_target_properties(libgopt PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
 set_target_properties(${modules} PROPERTIES INSTALL_RPATH $ORIGIN/lib)
 set_target_properties(gopt gopt-link PROPERTIES INSTALL_RPATH $ORIGIN)
-# The older kind of path comes before LD_LIBRARY_PATH, which may lead to another libgopt.
+# The older kind of path comes before LD_LIBRARY_PATH, which may lead to another libgopt. auditwheel
+# wants each module to name the C library, even one that calls none of it.
 set_property(TARGET ${modules} gopt gopt-link APPEND PROPERTY LINK_OPTIONS
-             LINKER:--disable-new-dtags)
+             LINKER:--disable-new-dtags,--no-as-needed)
 
 install(TARGETS ${modules} DESTINATION gopt)
 install(TARGETS libgopt LIBRARY DESTINATION gopt/lib NAMELINK_SKIP)

@@ -2,15 +2,20 @@
 
 import subprocess
 import sys
+from typing import Any
 
 import gopt
 import numpy as np
+from numpy.typing import NDArray
 
 session = gopt.InferenceSession("demo.onnx")
-(argument,) = session.get_inputs()
-x = np.random.default_rng(0).standard_normal(argument.shape, np.float32)
-(y,) = session.run(None, {argument.name: x})
-np.save("input_0.npy", x)
+feed: dict[str, NDArray[Any]] = {
+    "x": np.random.default_rng(0).standard_normal((1, 128, 256), np.float32),
+    "mask": np.ones((1, 128), np.int64),
+}
+(y,) = session.run(None, feed)
+for name, array in feed.items():
+    np.save(name, array)
 np.save("output_0.npy", y)
 subprocess.run([sys.executable, "-m", "gopt", "-O0", "demo.onnx"], check=True)
 subprocess.run(["gopt-run", "demo.gopt", "-input-dir=.", "-expect=.", "-atol=1e-4"], check=True)
