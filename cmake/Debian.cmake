@@ -9,6 +9,10 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+file(WRITE ${staging}/triggers "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${staging}/triggers)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ
                                                 GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/CompressManuals.cmake)
@@ -20,19 +24,15 @@ set(suggested libcuda1 libopenjp2-7 libpng16-16 libsdl2-image-2.0-0 "libtiff6 | 
 
 if(GOPT_RUNTIME_ONLY)
     set(CPACK_PACKAGE_NAME gopt-runtime)
-    set(libraries libgopt-runtime)
     set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Runtime for the engines that gopt compiles")
     set(CPACK_PACKAGE_DESCRIPTION
         "The programs gopt-run and gopt-engine, and libgopt-runtime with its headers.
 They run compiled ONNX models, and need no LLVM.")
 else()
-    set(CPACK_PACKAGE_NAME gopt)
-    set(libraries libgopt libgopt-runtime)
     set(CPACK_PACKAGE_DESCRIPTION
         "gopt compiles ONNX models into engines: native code and packed weights, for
 x86-64, AArch64 and NVIDIA GPUs. This package has the compiler and the runtime,
 as programs and as C libraries.")
-    string(REGEX MATCH "^[0-9]+" llvm_major ${GOPT_LLVM_VERSION})
     set(CPACK_DEBIAN_PACKAGE_DEPENDS lld-${llvm_major})
     list(APPEND suggested graphviz nvidia-cuda-toolkit)
     set(CPACK_DEBIAN_PACKAGE_PROVIDES "gopt-runtime (= ${PROJECT_VERSION})")
@@ -40,12 +40,5 @@ as programs and as C libraries.")
     set(CPACK_DEBIAN_PACKAGE_REPLACES gopt-runtime)
 endif()
 list(JOIN suggested ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)
-
-# CPack's own list of libraries would come with scripts that call ldconfig, and not with the trigger.
-list(TRANSFORM libraries APPEND
-     " ${PROJECT_VERSION_MAJOR} ${CPACK_PACKAGE_NAME} (>= ${PROJECT_VERSION})\n")
-file(WRITE ${staging}/shlibs ${libraries})
-file(WRITE ${staging}/triggers "activate-noawait ldconfig\n")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${staging}/shlibs ${staging}/triggers)
 
 include(CPack)

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # For utils/check-packages: the programs on PATH compile and run demo.onnx.
 set -e
-command -v gopt gopt-run gopt-engine
+for program in gopt gopt-run gopt-engine; do command -v $program; done
 gopt --version
 gopt demo.onnx -verify
 gopt-engine verify demo.gopt
