@@ -58,6 +58,8 @@ with warns("did you mean 'fuse_bn_into_conv'"):
 result = simplify(fixed, initializers_as_constants=False, check_n=1)
 assert (operators(result), names(result.graph.input)) == ("Neg Sum", ["x"])
 assert names(simplify(foldable, mutable_initializer=True, check_n=1).graph.input) == ["x", "w"]
+old = parse("g (float x, float w = {2}) => (float y) { n = Neg(w) y = Add(x, n) }", 3, 9)
+assert operators(simplify(old, mutable_initializer=True)) == "Neg Add"
 with warns("-mutable-initializers"):
     assert names(simplify(foldable).graph.input) == ["x"]
 assert names(simplify(plain, extra_optimizers=["rename_input_output"]).graph.input) == ["input_0"]

@@ -97,7 +97,6 @@ def _simplify_around_weights(
     """gopt leaves an initializer alone if it is an input too, so for a while they all are."""
     inputs = {port.name for port in model.graph.input}
     listed = _graphs.copy_model(model)
-    listed.ir_version = max(model.ir_version, 4)
     listed.graph.input.extend(
         onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
         for tensor in model.graph.initializer
@@ -209,6 +208,8 @@ def simplify(
     if input_shapes is not None:
         warn("input_shapes is deprecated, and stands for overwrite_input_shapes")
         overwrite_input_shapes = test_input_shapes = input_shapes
+    if mutable_initializer or not initializers_as_constants:
+        model.ir_version = max(model.ir_version, 4)  # before that, gopt takes them all as constants
     graph = model.graph
     test_shapes = _by_input("test_input_shapes", test_input_shapes, graph)
     _overwrite_shapes(graph, _by_input("overwrite_input_shapes", overwrite_input_shapes, graph))
