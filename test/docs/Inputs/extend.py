@@ -67,6 +67,9 @@ for words, text in blocks(page):
             source = folder / name if (folder / name).exists() else root / name
             text = patched(source.read_text(), text)
         (folder / name).write_text(text)
+    for name in [word.removeprefix("rebuilds=") for word in words if word.startswith("rebuilds=")]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(root / name, folder / name)
     if words[:1] == ["console"]:
         if "$ ninja -C build\n" in text:
             link()
