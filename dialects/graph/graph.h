@@ -13,7 +13,7 @@ extern const Dialect graph_dialect;
 /* Registers the graph dialect and all those below it. */
 void register_dialects(Context *ctx);
 
-/* Replaces `op` by constants if its operands are constants, whatever their size. Nothing may use
+/* Replaces `op` by constants if its operands are such, within docs/limits.md. Nothing may use
  * the sizes that it defines. Returns false after a diagnostic; `*folded` says whether it did. */
 bool graph_fold(Arena *arena, Op *op, bool *folded);
 

@@ -63,10 +63,12 @@ static const Type *input_type(const Case *c, int number, const Mutation *mutatio
 static const Attr *mutated_attrs(const Op *op, const Mutation *mutation)
 {
     const Attr *attrs = attr_with(op->ctx, op->attrs, DEFINES, NULL);
-    for (const AttrDef *def = op->def->attrs; def < op->def->attrs + op->def->attr_count; def++)
+    for (int i = 0; i < op->def->attr_count; i++) {
+        const AttrDef *def = &op->def->attrs[i];
         if (def->form == FORM_ELEM && mutation->old_elem &&
             attr_get_int(attrs, def->name, 0) == mutation->old_elem)
             attrs = attr_with(op->ctx, attrs, def->name, attr_int(op->ctx, mutation->new_elem));
+    }
     return op == mutation->op
                ? attr_with(op->ctx, attrs, mutation->attribute.name, mutation->attribute.value)
                : attrs;

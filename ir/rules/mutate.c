@@ -382,7 +382,8 @@ static Choices other_values(Mutator *m, const Op *op, const AttrDef *def)
 
 static void vary_attributes(Mutator *m, const Op *op)
 {
-    for (const AttrDef *def = op->def->attrs; def < op->def->attrs + op->def->attr_count; def++) {
+    for (int a = 0; a < op->def->attr_count; a++) {
+        const AttrDef *def = &op->def->attrs[a];
         Choices choices = other_values(m, op, def);
         for (int i = 0; i < choices.count; i++) {
             if (choices.at[i] == op_attr(op, def->name))

@@ -8,7 +8,7 @@
 
 /* Of a pattern or a definition, with the named patterns or the operators of its own table that it
  * uses written out. Those can double it at each level, and it is walked recursively. */
-enum { MOST_TERMS = 4096 };
+enum { MOST_TERMS = 2048 };
 
 typedef struct Binding {
     const char *name;

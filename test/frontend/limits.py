@@ -161,13 +161,13 @@ def rule_files():
     rules(rule(more="if rank(x) == 1;" * 100000), "this declaration has over 2000 tokens")
     for link in "p{m}(x) | p{m}(x)", "p{m}(x | x)", "-" * 1900 + "p{m}(x)":
         patterns = chain("pattern p0(x) = -x;", f"pattern p{{n}}(x) = {link};", 60)
-        rules(patterns + rule("p60(x)"), "the rule has over 4096 terms")
+        rules(patterns + rule("p60(x)"), "the rule has over 2048 terms")
 
     first, link = "op A0(x) -> (y) = x + 1;", "op A{n}(x) -> (y) = A{m}(x);"
     assert "A64" in rules(chain(first, link, 64) + rule(replacement="A64(x)"), "", status=0)
     rules(chain(first, link, 65), "the definitions that A65 uses are nested over 64 deep")
     rules(chain(first, link, 4096), "the loaded files define over 4096 operators")
-    rules(chain(first, link.replace("A{m}(x)", "A{m}(A{m}(x))"), 60), "A10 has over 4096 terms")
+    rules(chain(first, link.replace("A{m}(x)", "A{m}(A{m}(x))"), 60), "A9 has over 2048 terms")
 
 
 def rules_at_work():

@@ -51,7 +51,7 @@ def record_tests(build: Path, work: Path) -> None:
 
 
 def text_parts(text: bytes, start: bytes) -> Iterator[bytes]:
-    """Each declaration that begins with `start`, after what precedes the first, without comments."""
+    """Each declaration that begins with `start`, after what precedes the first. Comments go."""
     for part in text.split(b"\n// -----"):
         bare = re.sub(rb"(?m)^ *//(?!/).*\n", b"", part)
         head, *declarations = re.split(rb"(?m)^(?=%s)" % start, bare)
