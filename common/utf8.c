@@ -1,6 +1,7 @@
 /* Overlong forms and surrogates are no characters. */
 #include "common/utf8.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -24,7 +25,6 @@ int utf8_mark_length(const char *text)
 
 const char *utf8_refusal(const char *text)
 {
-    return strncmp(text, "\xff\xfe", 2) && strncmp(text, "\xfe\xff", 2)
-               ? NULL
-               : "the text is in UTF-16; save it as UTF-8";
+    bool is_utf16 = !strncmp(text, "\xff\xfe", 2) || !strncmp(text, "\xfe\xff", 2);
+    return is_utf16 ? "the text is in UTF-16; save it as UTF-8" : NULL;
 }
