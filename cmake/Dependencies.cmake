@@ -8,8 +8,7 @@ macro(gopt_require variable package)
     endif()
 endmacro()
 
-# A cross compiler reads this header from the host's folder too.
-find_path(GOPT_XXHASH xxhash.h NO_CMAKE_FIND_ROOT_PATH)
+find_path(GOPT_XXHASH xxhash.h)
 gopt_require(GOPT_XXHASH libxxhash-dev)
 
 if(NOT GOPT_RUNTIME_ONLY)

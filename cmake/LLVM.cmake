@@ -26,9 +26,10 @@ endif()
 
 if(SKBUILD)
     set(GOPT_LINKER gopt-link)
-    set(llvm_linker_parts lto option)
 else()
-    find_program(GOPT_LINKER NAMES ld.lld-${llvm_major} ld.lld HINTS ${llvm_programs})
+    if(GOPT_LLVM_CONFIG)
+        find_program(GOPT_LINKER NAMES ld.lld-${llvm_major} ld.lld HINTS ${llvm_programs})
+    endif()
     gopt_require(GOPT_LINKER lld-${llvm_major})
 endif()
 
@@ -47,6 +48,11 @@ if(NOT EXISTS "${llvm_headers}/llvm-c/Core.h")
 endif()
 
 set(llvm_targets X86 AArch64 NVPTX)
+if(SKBUILD)
+    # What lld adds, of the parts that this version has.
+    ask_llvm_config(llvm_linker_parts --components)
+    list(FILTER llvm_linker_parts INCLUDE REGEX "^(lto|dtlto|option)$")
+endif()
 if(GOPT_STATIC_LLVM)
     ask_llvm_config(llvm_library --link-static --libfiles ${llvm_targets} passes
                     ${llvm_linker_parts})
