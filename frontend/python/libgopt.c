@@ -2,6 +2,18 @@
 #include "words.h"
 
 #include <gopt.h>
+#include <pthread.h>
+
+/* Each compilation holds this for reading. Python leaves daemon threads running when it exits, and
+ * one that was compiling would crash as LLVM's globals are destroyed. */
+static pthread_rwlock_t compiling = PTHREAD_RWLOCK_INITIALIZER;
+
+/* By now no thread can get the GIL, and so none can begin another. */
+static void wait_for_compilations(void)
+{
+    pthread_rwlock_wrlock(&compiling);
+    pthread_rwlock_unlock(&compiling);
+}
 
 static PyObject *unpack(GoptCompileStatus status, const GoptResult *result)
 {
@@ -27,8 +39,10 @@ static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *arguments)
         return NULL;
     GoptCompileOptions options = {sizeof options, .input = input, .input_size = (size_t)size};
     GoptResult *result;
+    pthread_rwlock_rdlock(&compiling);
     PyThreadState *thread = PyEval_SaveThread();
     GoptCompileStatus status = gopt_compile(words, &options, &result);
+    pthread_rwlock_unlock(&compiling);
     PyEval_RestoreThread(thread);
     PyObject *unpacked = status == GOPT_COMPILE_MEMORY ? PyErr_NoMemory() : unpack(status, result);
     gopt_result_free(result);
@@ -43,5 +57,6 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "gopt._libgopt", .m_meth
 PyMODINIT_FUNC PyInit__libgopt(void);
 PyMODINIT_FUNC PyInit__libgopt(void)
 {
+    Py_AtExit(wait_for_compilations);
     return PyModuleDef_Init(&definition);
 }

@@ -102,6 +102,16 @@ threading.Thread(target=compile_slowly).start()
 began.wait()
 fork(lambda: same(gopt.compile(scaling()), finished[0]))()
 
+# So does an exit. The thread is left behind once the compiler has begun to read its input.
+python("""
+import threading, gopt
+threading.Thread(target=gopt.compile, args=["m.onnx", "last.gopt"], daemon=True).start()
+maps = ""
+while "m.onnx" not in maps and threading.active_count() > 1:
+    with open("/proc/self/maps") as file:
+        maps = file.read()""")
+assert factor_of(gopt.InferenceSession("last.gopt")) == 2
+
 # A pickle needs no cache, no model and no compiler.
 sessions = [session, gopt.InferenceSession(scaling()), gopt.InferenceSession(finished[0])]
 with open("sessions", "wb") as file:
