@@ -26,6 +26,7 @@ for device in "CPU", "CUDA:0":
     # The runner allows no absolute error in a log-probability near 0.
     [logs] = backend.run_node(make_node("LogSoftmax", ["x"], ["y"]), [x[0] * 20], device)
     np.testing.assert_allclose(logs, [-40, -20, -np.exp(-20)], rtol=1e-5)
+assert same(backend.run_model(model.SerializeToString(), x).y, -x)
 for device in "TPU", "CUDA:99":
     assert not backend.supports_device(device) and not backend.is_compatible(model, device)
 with raises(gopt.Error, "no device 'TPU'"):

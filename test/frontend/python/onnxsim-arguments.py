@@ -60,8 +60,10 @@ assert (operators(result), names(result.graph.input)) == ("Neg Sum", ["x"])
 assert names(simplify(foldable, mutable_initializer=True, check_n=1).graph.input) == ["x", "w"]
 old = parse("g (float x, float w = {2}) => (float y) { n = Neg(w) y = Add(x, n) }", 3, 9)
 assert operators(simplify(old, mutable_initializer=True)) == "Neg Add"
-with warns("-mutable-initializers"):
-    assert names(simplify(foldable).graph.input) == ["x"]
+for model in foldable, old:
+    result = simplify(model)
+    onnx.checker.check_model(result)
+    assert names(result.graph.input) == ["x"]
 assert names(simplify(plain, extra_optimizers=["rename_input_output"]).graph.input) == ["input_0"]
 with raises(ValueError, "no pass 'nf4'"):
     simplify(plain, extra_optimizers=["nf4"])
@@ -110,6 +112,9 @@ result = simplify(plain, overwrite_input_shapes={"x": [2, 3]}, unused_output=["z
 assert (operators(result), [sizes(port) for port in result.graph.output]) == ("Relu", [[2, 3]])
 result = simplify(result, overwrite_input_shapes={None: [5, -1]}, check_n=1)
 assert sizes(result.graph.input[0]) == sizes(result.graph.output[0]) == [5, 3]
+shared = parse("g (float[N] a, float[N] b) => (float[N] y, float[N] z) { y = Neg(a) z = Neg(b) }")
+result = simplify(shared, overwrite_input_shapes={"a": [2]})
+assert [sizes(port) for port in result.graph.output] == [[2], ["N"]]
 with warns("deprecated"):
     assert sizes(simplify(plain, input_shapes={"x": [-1, 3]}).graph.output[0]) == ["N", 3]
 for arguments, text in [
@@ -165,6 +170,23 @@ for _ in range(2):
     assert os.path.getsize("out.onnx.data") == len(result.graph.initializer[0].raw_data) == 400000
 assert operators(simplify("out.onnx", output_path="out.onnx")) == "Add"
 assert os.path.getsize("out.onnx") > 400000
+
+# The working folder has a file of the data's name, and a model replaces its own files.
+os.mkdir("blobs")
+for source in "out.onnx", "blobs/out.onnx":
+    simplify(source, output_path="blobs/out.onnx", external_data_threshold="1KB")
+    assert sorted(os.listdir("blobs")) == ["out.onnx", "out.onnx.data"]
+
+# Links as in Hugging Face's cache. One to data in another folder is refused, as onnx does.
+os.mkdir("snapshot")
+os.rename("blobs/out.onnx.data", "blobs/1234")
+os.symlink("../blobs/out.onnx", "snapshot/model.onnx")
+os.symlink("../blobs/1234", "snapshot/out.onnx.data")
+assert simplify("snapshot/model.onnx") == heavy
+os.remove("snapshot/out.onnx.data")
+os.symlink("../out.onnx.data", "snapshot/out.onnx.data")
+with raises(onnx.checker.ValidationError, "out.onnx.data"):
+    simplify("snapshot/model.onnx")
 
 # What gopt cannot honour.
 simplify(plain, providers=[("CPUExecutionProvider", {})], certify=False)

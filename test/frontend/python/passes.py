@@ -14,7 +14,7 @@ import onnx
 from gopt import backend, onnxoptimizer, onnxsim
 from gopt._passes import PASSES
 from gopt.onnxoptimizer import optimize
-from harness import parse, raises, warns
+from harness import parse, raises, scaling, warns
 from pass_cases import CASES, names, operators
 
 DEFAULTS = onnxoptimizer.get_fuse_and_elimination_passes()
@@ -111,6 +111,13 @@ for name in "split_init", "split_predict":
     with raises(ValueError, f"lacks '{name}'"):
         optimize(model, [name])
 assert not untested and len(onnxoptimizer.get_available_passes()) == 48
+
+# Weights that are not loaded come from the working folder.
+onnx.save(scaling(), "external.onnx", save_as_external_data=True)
+unloaded = onnx.load("external.onnx", load_external_data=False)
+[weight] = onnxoptimizer.optimize(unloaded, ["eliminate_identity"]).graph.initializer
+assert weight.raw_data == scaling().graph.initializer[0].raw_data
+assert not unloaded.graph.initializer[0].raw_data
 
 # The command line.
 source, target = "in.onnx", "out.onnx"

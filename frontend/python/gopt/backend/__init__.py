@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
@@ -19,6 +19,8 @@ from gopt._source import Path
 from gopt.backend._prepared import PreparedModel
 
 __all__ = ["is_compatible", "prepare", "run_model", "run_node", "supports_device"]
+
+_Model: TypeAlias = "onnx.ModelProto | Path | bytes"
 
 
 def _providers(device: str) -> Providers:
@@ -41,7 +43,7 @@ def supports_device(device: str) -> bool:
     return True
 
 
-def prepare(model: onnx.ModelProto | Path, device: str = "CPU", **kwargs: Any) -> BackendRep:
+def prepare(model: _Model, device: str = "CPU", **kwargs: Any) -> BackendRep:
     """Compiles the model, as far as that can be done without its inputs. The keywords are those of
     InferenceSession: `sess_options` and `flags`."""
     providers = _providers(device)
@@ -53,7 +55,7 @@ def prepare(model: onnx.ModelProto | Path, device: str = "CPU", **kwargs: Any) -
     )
 
 
-def is_compatible(model: onnx.ModelProto | Path, device: str = "CPU", **kwargs: Any) -> bool:
+def is_compatible(model: _Model, device: str = "CPU", **kwargs: Any) -> bool:
     """Whether `prepare` takes the model. What it compiles to find out is cached."""
     if not supports_device(device):
         return False
@@ -64,9 +66,7 @@ def is_compatible(model: onnx.ModelProto | Path, device: str = "CPU", **kwargs: 
     return True
 
 
-def run_model(
-    model: onnx.ModelProto | Path, inputs: Any, device: str = "CPU", **kwargs: Any
-) -> tuple[Any, ...]:
+def run_model(model: _Model, inputs: Any, device: str = "CPU", **kwargs: Any) -> tuple[Any, ...]:
     return prepare(model, device, **kwargs).run(inputs)
 
 

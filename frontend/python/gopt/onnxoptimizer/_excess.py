@@ -32,8 +32,9 @@ def unused_initializers(graph: onnx.GraphProto) -> set[str]:
 
 
 def _duplicates(graph: onnx.GraphProto) -> int:
-    arrays = map(onnx.numpy_helper.to_array, graph.initializer)
-    return len(graph.initializer) - len({(x.dtype, x.shape, hash(x.tobytes())) for x in arrays})
+    inline = [tensor for tensor in graph.initializer if not tensor.external_data]
+    arrays = map(onnx.numpy_helper.to_array, inline)
+    return len(inline) - len({(x.dtype, x.shape, hash(x.tobytes())) for x in arrays})
 
 
 def excess(before: onnx.GraphProto, after: onnx.GraphProto, passes: Collection[str]) -> list[str]:

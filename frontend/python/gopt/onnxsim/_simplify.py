@@ -51,6 +51,7 @@ def _by_input(argument: str, shapes: _Shapes | None, graph: onnx.GraphProto) -> 
 
 def _overwrite_shapes(graph: onnx.GraphProto, shapes: Mapping[str, Sequence[int]]) -> None:
     """Unlike -shape, this changes fixed sizes too. A size that is not positive stays as it is."""
+    overwritten = set()
     for port in graph.input:
         if port.name not in shapes:
             continue
@@ -62,12 +63,13 @@ def _overwrite_shapes(graph: onnx.GraphProto, shapes: Mapping[str, Sequence[int]
             raise ValueError(f"input '{port.name}' has {len(tensor.shape.dim)} axes, not {sizes}")
         for dim, size in zip(tensor.shape.dim, sizes, strict=True):
             if size > 0:
+                overwritten.add(dim.dim_param)
                 dim.dim_value = size
     # gopt would keep the names that outputs give to sizes which are now fixed.
     names = {dim.dim_param for port in graph.input for dim in port.type.tensor_type.shape.dim}
     for port in graph.output if shapes else []:
         for dim in port.type.tensor_type.shape.dim:
-            if dim.dim_param not in names:
+            if dim.dim_param in overwritten or dim.dim_param not in names:
                 dim.ClearField("dim_param")
 
 
@@ -85,9 +87,8 @@ def _skipped_rewrites(names: Sequence[str]) -> set[str]:
 
 
 def _has_halves(model: onnx.ModelProto) -> bool:
-    types = [tensor.data_type for tensor in model.graph.initializer]
+    types = [tensor.data_type for tensor in _graphs.all_tensors(model.graph)]
     types += [port.type.tensor_type.elem_type for port in model.graph.input]
-    types += [a.t.data_type for node in _graphs.all_nodes(model.graph) for a in node.attribute]
     return onnx.TensorProto.FLOAT16 in types
 
 
@@ -208,14 +209,16 @@ def simplify(
     if input_shapes is not None:
         warn("input_shapes is deprecated, and stands for overwrite_input_shapes")
         overwrite_input_shapes = test_input_shapes = input_shapes
-    if mutable_initializer or not initializers_as_constants:
-        model.ir_version = max(model.ir_version, 4)  # before that, gopt takes them all as constants
+    # Before version 4, every initializer is listed as an input, and yet is a constant.
+    model.ir_version = max(model.ir_version, 4)
     graph = model.graph
     test_shapes = _by_input("test_input_shapes", test_input_shapes, graph)
     _overwrite_shapes(graph, _by_input("overwrite_input_shapes", overwrite_input_shapes, graph))
     for name in _passes.name_list("unused_output", unused_output):
         _check_choice("unused_output", name, [port.name for port in graph.output])
     _graphs.drop_named(graph.output, unused_output or [])
+    if not mutable_initializer:
+        _graphs.drop_named(graph.input, _graphs.initializer_names(graph))
 
     disabled = _skipped_rewrites(skipped + ["fuse_bn_into_conv"] * skip_fuse_bn)
     if not perform_optimization:
