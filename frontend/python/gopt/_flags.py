@@ -8,6 +8,8 @@ from gopt._source import Path
 
 Flags: TypeAlias = "Sequence[Path]"
 
+QUERIES = "check-rules", "help", "list-passes", "list-rules", "version"
+
 
 def normalize(flags: Flags) -> list[str]:
     """One word a flag, with one dash, so that each has one spelling."""
@@ -23,6 +25,9 @@ def normalize(flags: Flags) -> list[str]:
             raise ValueError(f"{word!r} is not a flag, since it has no dash")
     if values(words, "o"):
         raise ValueError("-o cannot be among the flags; compile and simplify take an `output`")
+    for name in QUERIES:
+        if values(words, name):
+            raise ValueError(f"-{name} compiles nothing; give it to the program gopt")
     return words
 
 

@@ -44,7 +44,7 @@ def path_digest(path: str, depth: int = 2) -> object:
 
 def flag_digest(flag: str, flags: list[str]) -> object:
     name, _, value = flag.partition("=")
-    if name == "-target":
+    if name in ("-target", "-host"):
         return name, value.replace("native", _runtime.NATIVE_TARGET)
     if name == "-metric":
         return flag, [path_digest(word) for word in value.split() if os.path.isfile(word)]
@@ -63,6 +63,9 @@ def key_of(source: Source, flags: list[str]) -> str:
     parts: list[object] = [_runtime.VERSION, _runtime.SOURCE_DIGEST, digest(model)]
     parts += [digest(map_file(os.path.join(folder, name))) for name in _wire.data_files(model)]
     parts += [flag_digest(flag, flags) for flag in flags]
-    if _providers.is_gpu(_flags.values(flags, "target")[0]) and not _flags.values(flags, "host"):
-        parts.append(_runtime.BASELINE_TARGET)
+    if _providers.is_gpu(_flags.values(flags, "target")[0]):
+        # Which ptxas there is does not count, since a machine that only runs engines has none.
+        parts.append(os.environ.get("GOPT_PTXAS") == "")
+        if not _flags.values(flags, "host"):
+            parts.append(_runtime.BASELINE_TARGET)
     return hashlib.sha256(ascii(parts).encode()).hexdigest()

@@ -21,7 +21,10 @@ class Choice:
     options: dict[str, str] = field(default_factory=dict)
 
     def number(self, option: str) -> int:
-        return int(self.options.get(option, 0))
+        text = self.options.get(option, "0")
+        if not text.isdecimal():
+            raise ValueError(f"the provider's option {option} is {text!r}, but must be 0 or more")
+        return int(text)
 
     def flags(self) -> list[str]:
         is_exact = self.options.get("use_tf32", "1").lower() in ("0", "false")
@@ -53,22 +56,22 @@ def requests(
     providers: Providers | None, options: ProviderOptions | None
 ) -> list[tuple[str, dict[str, str]]]:
     """Each provider once, with its options as text."""
-    if isinstance(providers, str):
-        raise TypeError(f"providers must be a list, such as [{providers!r}]")
-    providers = providers or []
+    providers = [providers] if isinstance(providers, str) else providers or []
     if options and len(options) != len(providers):
         raise ValueError("providers and provider_options must have the same length")
     found: dict[str, dict[str, str]] = {}
     for position, provider in enumerate(providers):
         match provider:
-            case str(name):
-                own = options[position] if options else {}
+            case str(name) if not options:
+                own: Mapping[str, Any] = {}
+            case str(name) if options and isinstance(options[position], Mapping):
+                own = options[position]
             case (str(name), Mapping() as own) if not options:
                 pass
             case _:
                 raise ValueError(
-                    "a provider is a name, or without provider_options a pair of a name and a "
-                    f"dict, not {provider!r}"
+                    f"the provider {provider!r} must be a name, with a dict in any "
+                    "provider_options, or else a pair of a name and a dict"
                 )
         found.setdefault(name, {key: str(value) for key, value in own.items()})
     return list(found.items())

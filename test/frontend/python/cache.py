@@ -76,10 +76,29 @@ maps = open("/proc/self/maps").read()
 assert "libgopt.so" not in maps and "LLVM" not in maps""")
 save(scaling(3), "m.onnx")
 assert factor_of(opened(1, "m.onnx")) == 3
-for name in "VERSION", "SOURCE_DIGEST", "NATIVE_TARGET":
+
+
+def key_of(flags):
+    return _key.key_of(Source("m.onnx", None), flags.split())
+
+
+for name, flags in [
+    ("VERSION", "-target=native"),
+    ("SOURCE_DIGEST", "-target=native"),
+    ("NATIVE_TARGET", "-target=native"),
+    ("NATIVE_TARGET", "-target=sm_80 -host=native"),
+    ("BASELINE_TARGET", "-target=sm_80"),
+]:
     with mock.patch.object(_runtime, name, getattr(_runtime, name) + "+later"):
-        key = _key.key_of(Source("m.onnx", None), ["-target=native"])
-    assert key != _key.key_of(Source("m.onnx", None), ["-target=native"])
+        key = key_of(flags)
+    assert key != key_of(flags)
+
+# Asking for no cubins counts. Where ptxas is does not.
+keys = []
+for ptxas in "", "/here/ptxas", "/there/ptxas":
+    with environment(GOPT_PTXAS=ptxas):
+        keys.append(key_of("-target=sm_80"))
+assert keys[0] != keys[1] == keys[2]
 
 large = bytearray(2 * _key.PIECE_BYTES + 1)
 digests = {_key.digest(memoryview(large))}

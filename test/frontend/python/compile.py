@@ -54,6 +54,8 @@ with raises(TypeError, "must be a list"):
     gopt.compile(model, flags="-O1")
 with raises(ValueError, "-o cannot"):
     gopt.compile(model, flags=["-o", "x.gopt"])
+with raises(ValueError, "-help compiles nothing"):
+    gopt.compile(model, flags=["--help"])
 with raises(ValueError, "null byte"):
     gopt.compile(model, "a\0.gopt")
 with raises(ValueError, r"\.onnx file"):

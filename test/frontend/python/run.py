@@ -115,6 +115,33 @@ with raises(gopt.InputError, "index"):
     lookup.run(None, {"t": x[1], "i": [3]})
 same(lookup.run(None, {"t": x[1], "i": [2]})[0], x[1, 2:])
 
+# More inputs and outputs than a call has room for without allocating. Some outputs are inputs,
+# constants or each other, and a failure holds on to nothing either.
+ports = ", ".join(f"float[N] x{n}" for n in range(12))
+many = gopt.InferenceSession(
+    parse(f"""g ({ports}) => ({ports}, float c, float[N] y, float[N] y) <float c = {{5}}>
+        {{ y = Neg(x11) }}""")
+)
+feed = {f"x{n}": np.full(2, n, "f") for n in range(12)}
+expected = [*feed.values(), np.array(5, "f"), -feed["x11"], -feed["x11"]]
+references = [*map(sys.getrefcount, expected)]
+for bad in x[0], x[0, :2].astype("d"):
+    with raises(gopt.InputError, "x11"):
+        many.run(None, feed | {"x11": bad})
+for _ in range(2):
+    results = many.run(None, feed)
+    for n in range(len(expected)):
+        same(results[n], expected[n])
+        results[n].fill(-1)
+assert references == [*map(sys.getrefcount, expected)]
+
+# As in NumPy, any byte but 0 is true.
+logic = gopt.InferenceSession(
+    parse("g (bool[3] a, bool[3] b) => (float[3] y) { e = Equal(a, b) y = Cast<to = 1>(e) }")
+)
+a, b = np.uint8([[0, 2, 255], [128, 1, 4]]).view(bool)
+same(logic.run(None, {"a": a, "b": b})[0], np.float32([0, 1, 1]))
+
 # Every element type, in both directions.
 numbers = [n for n in onnx.TensorProto.DataType.values() if n not in (0, 8, 14, 15)]
 info = onnx.helper.make_tensor_value_info

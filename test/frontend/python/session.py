@@ -118,7 +118,11 @@ with warns("CoreMLExecutionProvider is not available", "no effect in gopt: arena
         "m.onnx", providers=["CoreMLExecutionProvider", ("CPUExecutionProvider", {"arena": 1})]
     )
 assert session.get_providers() == ["CPUExecutionProvider"]
-for providers, each in ([3], None), (["CPUExecutionProvider"], [{}, {}]):
+gopt.InferenceSession("m.onnx", providers="CPUExecutionProvider")
+with raises(ValueError, "device_id is 'first'"):
+    gopt.InferenceSession("m.onnx", providers=[("CUDAExecutionProvider", {"device_id": "first"})])
+cpu = ["CPUExecutionProvider"]
+for providers, each in ([3], None), (cpu, [{}, {}]), (cpu, [None]):
     with raises(ValueError, "provider_options"):
         gopt.InferenceSession("m.onnx", None, providers, each)
 
