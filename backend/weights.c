@@ -4,8 +4,6 @@
 
 #include "runtime/abi.h"
 
-#include <stdlib.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

@@ -2,7 +2,6 @@
 #include "ir/attr.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
 /* The variable part of an attribute, as the bytes that are hashed and compared. */
 typedef struct Payload {

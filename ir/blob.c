@@ -3,7 +3,6 @@
 
 #include "ir/mapping.h"
 
-#include <stdlib.h>
 #include <sys/mman.h>
 
 /* A multiple of any page size, and enough to repay a system call. */
@@ -23,7 +22,7 @@ void blob_note_mapping(Blob *blob, const void *file_bytes)
 
 Blob *blob_adopt(Context *ctx, void *bytes, size_t size)
 {
-    context_defer(ctx, free, bytes);
+    context_defer(ctx, job_free, bytes);
     return blob_borrow(ctx, bytes, size);
 }
 

@@ -27,7 +27,7 @@ Blob *blob_borrow(Context *ctx, const void *bytes, size_t size);
 /* Says that `file_bytes` lie in a read-only mapping of a file. If the blob borrows just those, it
  * gives their pages back between readers. */
 void blob_note_mapping(Blob *blob, const void *file_bytes);
-/* Takes over `bytes`, which came from malloc. */
+/* Takes over `bytes`, which came from job_try_alloc. */
 Blob *blob_adopt(Context *ctx, void *bytes, size_t size);
 Blob *blob_lazy(Context *ctx, size_t size, int depth, BlobFill *fill, void *closure);
 

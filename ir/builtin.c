@@ -3,8 +3,6 @@
 
 #include "ir/state.h"
 
-#include <stdlib.h>
-
 static const PortDef any_values[] = {{.name = "values", .arity = ARITY_VARIADIC}};
 static const PortDef one_result[] = {{.name = "y", .elems = ELEMS_ANY}};
 

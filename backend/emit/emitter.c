@@ -3,11 +3,25 @@
 
 #include <assert.h>
 
+typedef struct Builders {
+    LLVMBuilderRef body, prologue;
+} Builders;
+
+static void dispose_builders(void *owner)
+{
+    const Builders *builders = owner;
+    LLVMDisposeBuilder(builders->body);
+    LLVMDisposeBuilder(builders->prologue);
+}
+
 void emitter_begin(Emitter *e, Program *program, LLVMValueRef function)
 {
     LLVMModuleRef module = LLVMGetGlobalParent(function);
     LLVMContextRef context = LLVMGetModuleContext(module);
     bool on_device = LLVMGetFunctionCallConv(function) == LLVMPTXKernelCallConv;
+    Builders *builders = job_alloc_owner(sizeof *builders, dispose_builders);
+    *builders =
+        (Builders){LLVMCreateBuilderInContext(context), LLVMCreateBuilderInContext(context)};
     *e = (Emitter){
         .program = program,
         .target = on_device ? program->target : program->host,
@@ -15,8 +29,9 @@ void emitter_begin(Emitter *e, Program *program, LLVMValueRef function)
         .context = context,
         .module = module,
         .function = function,
-        .builder = LLVMCreateBuilderInContext(context),
-        .prologue = LLVMCreateBuilderInContext(context),
+        .builder = builders->body,
+        .prologue = builders->prologue,
+        .builders = builders,
         .i1 = LLVMInt1TypeInContext(context),
         .i8 = LLVMInt8TypeInContext(context),
         .i32 = LLVMInt32TypeInContext(context),
@@ -34,8 +49,8 @@ void emitter_begin(Emitter *e, Program *program, LLVMValueRef function)
 void emitter_end(Emitter *e)
 {
     LLVMBuildRetVoid(e->builder);
-    LLVMDisposeBuilder(e->builder);
-    LLVMDisposeBuilder(e->prologue);
+    dispose_builders(e->builders);
+    job_free(e->builders);
     arena_release(&e->arena);
 }
 

@@ -21,7 +21,8 @@ struct Emitter {
     LLVMModuleRef module;
     LLVMValueRef function;
     LLVMBuilderRef builder;
-    LLVMBuilderRef prologue; /* for what is done once, before all else */
+    LLVMBuilderRef prologue;   /* for what is done once, before all else */
+    struct Builders *builders; /* owns both */
     LLVMTypeRef i1, i8, i32, i64, pointer;
 
     Arena arena;

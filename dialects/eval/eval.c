@@ -4,7 +4,6 @@
 #include "dialects/eval/program.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     LEAST_LAZY_BYTES = 16 * 1024,
@@ -123,14 +122,14 @@ static const Attr *compute_now(const Program *program, const Program *steps, con
                                size_t size)
 {
     Context *ctx = program->ctx;
-    void *bytes = malloc(size);
+    void *bytes = job_try_alloc(size);
     if (!bytes)
         diag_error(&ctx->diag, program->loc, "not enough memory for a constant of %zu bytes", size);
     bool ok = bytes && program_run(program, bytes) && (!steps || program_run(steps, bytes));
     if (ok && size > SMALL_TENSOR_BYTES)
         return attr_tensor(ctx, type, blob_adopt(ctx, bytes, size));
     const Attr *tensor = ok ? attr_tensor_copy(ctx, type, bytes) : NULL;
-    free(bytes);
+    job_free(bytes);
     return tensor;
 }
 

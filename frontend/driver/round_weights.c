@@ -4,7 +4,6 @@
 #include "frontend/driver/round_weights.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { SIDE_BY_SIDE = 16, GRIDS = 12 };
 /* Where the grids put a block's extreme, in steps beyond the last code. */

@@ -13,16 +13,24 @@
 
 static const char *const extensions[] = {".npy", ".pb"};
 
+enum { END_RANK = -1 }; /* of the entry after the last array */
+
+static void free_data(void *arrays)
+{
+    for (NpyArray *array = arrays; array && array->rank != END_RANK; array++)
+        free(array->data);
+}
+
 Arrays arrays_create(int count)
 {
-    size_t bytes = sizeof(NpyArray) * (size_t)(count + 1);
-    return (Arrays){count, memset(job_realloc(NULL, bytes), 0, bytes)};
+    Arrays arrays = {count, job_alloc_owner(sizeof(NpyArray) * (size_t)(count + 1), free_data)};
+    arrays.at[count].rank = END_RANK;
+    return arrays;
 }
 
 void arrays_release(Arrays *arrays)
 {
-    for (int i = 0; i < arrays->count; i++)
-        free(arrays->at[i].data);
+    free_data(arrays->at);
     job_free(arrays->at);
     *arrays = (Arrays){0};
 }

@@ -171,8 +171,9 @@ static const Attr *read_array(Context *ctx, const FixedInput *fixed, Elem elem)
                    fixed->name, error.text);
         return NULL;
     }
+    context_defer(ctx, free, array.data);
     const Type *type = static_type(ctx, (Elem)array.type, array.rank, array.shape);
-    return attr_tensor(ctx, type, blob_adopt(ctx, array.data, array.bytes));
+    return attr_tensor(ctx, type, blob_borrow(ctx, array.data, array.bytes));
 }
 
 static bool report_misfit(const Specializer *s, int number, const Type *have, const Type *given)

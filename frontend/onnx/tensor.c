@@ -5,7 +5,6 @@
 #include "frontend/onnx/packing.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 bool check_elem(Importer *im, int64_t elem)
 {
@@ -65,7 +64,7 @@ static size_t count_of(Importer *im, const Type *type)
 
 static uint8_t *allocate_zeros(Importer *im, const Type *type)
 {
-    uint8_t *bytes = calloc(size_of(im, type) + 1, 1);
+    uint8_t *bytes = job_try_zeros(size_of(im, type));
     if (!bytes)
         import_error(im, "not enough memory for %s", type_string(im->ctx, type));
     return bytes;
@@ -201,7 +200,7 @@ static const Attr *scatter(Importer *im, const Type *type, const Attr *values, c
     uint8_t *bytes = allocate_zeros(im, type);
     const uint8_t *given = bytes ? blob_acquire(values->blob) : NULL;
     if (!given) {
-        free(bytes);
+        job_free(bytes);
         return NULL;
     }
     int size = elem_size(type->elem);
@@ -211,7 +210,7 @@ static const Attr *scatter(Importer *im, const Type *type, const Attr *values, c
             import_error(im, "sparse index %" PRId64 " is outside %s", i,
                          shape_string(im->ctx, type->shape));
             blob_release(values->blob);
-            free(bytes);
+            job_free(bytes);
             return NULL;
         }
         memcpy(bytes + position * size, given + (values->splat ? 0 : i * size), (size_t)size);

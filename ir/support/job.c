@@ -74,6 +74,12 @@ void *job_try_alloc(size_t size)
     return resize(NULL, size);
 }
 
+void *job_try_zeros(size_t size)
+{
+    void *memory = job_try_alloc(size);
+    return memory ? memset(memory, 0, size) : NULL;
+}
+
 void *job_realloc(void *memory, size_t size)
 {
     void *resized = resize(memory, size);

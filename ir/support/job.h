@@ -42,7 +42,9 @@ void *job_try_alloc(size_t size);
 /* Zeroed, for the owner of something else than such memory, such as a file or a thread. If the job
  * is abandoned, `release` gets it, newest first, before anything is freed. It must not allocate. */
 void *job_alloc_owner(size_t size, void (*release)(void *owner));
-/* For all three. Takes NULL too. */
+/* The same as job_try_alloc, but zeroed. */
+void *job_try_zeros(size_t size);
+/* For all of these. Takes NULL too. */
 void job_free(void *memory);
 
 #endif

@@ -11,7 +11,6 @@
 #include "ir/pass_manager.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { JIGGLES = 4, SLACK_FACTOR = 2 };
 
@@ -110,8 +109,8 @@ static const char *find_difference(const Trial *trial, const Case *c, double *er
 void case_release(Case *c)
 {
     for (int i = 0; c->slack && i < c->wanted.count; i++)
-        free(c->slack[i]);
-    free((void *)c->slack);
+        job_free(c->slack[i]);
+    job_free((void *)c->slack);
     arrays_release(&c->inputs);
     arrays_release(&c->wanted);
     *c = (Case){0};
@@ -136,7 +135,7 @@ static void widen_slack(const Trial *reference, Arrays base, Case *c)
             !tensors_have_one_shape(&moved, &c->wanted.at[i]))
             continue;
         size_t count = tensor_count(&moved);
-        c->slack[i] = c->slack[i] ? c->slack[i] : calloc(count + 1, sizeof(double));
+        c->slack[i] = c->slack[i] ? c->slack[i] : job_try_zeros(count * sizeof(double));
         for (size_t n = 0; c->slack[i] && n < count; n++)
             c->slack[i][n] =
                 fmax(c->slack[i][n], SLACK_FACTOR * element_distance(&moved, &base.at[i], n));
@@ -151,7 +150,7 @@ static void find_slack(Examination *e, Case *c)
         return;
     Arrays base = arrays_create(c->wanted.count);
     bool fine = trial_keep_outputs(&e->reference, &base) &&
-                (c->slack = (double **)calloc((size_t)base.count + 1, sizeof *c->slack));
+                (c->slack = (double **)job_try_zeros((size_t)base.count * sizeof *c->slack));
     double step = c->tolerance.measure == MEASURE_NORM ? 1e-3 : 1e-5;
     for (int turn = 0; fine && turn < JIGGLES; turn++) {
         Arrays inputs = arrays_create(c->inputs.count);
