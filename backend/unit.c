@@ -102,12 +102,15 @@ static void release_llvm(void *owner)
     Unit *unit = owner;
     if (!unit->context)
         return;
+    if (unit->code)
+        LLVMDisposeMemoryBuffer(unit->code);
     LLVMDisposeModule(unit->module);
     LLVMDisposeTargetMachine(unit->machine);
     LLVMContextDispose(unit->context);
     unit->context = NULL;
     unit->module = NULL;
     unit->machine = NULL;
+    unit->code = NULL;
 }
 
 Unit *unit_create(Diag *diag, const Target *target, bool optimize)
@@ -178,14 +181,13 @@ static void print_llvm(Unit *unit)
 static void generate_code(Unit *unit, LLVMCodeGenFileType type)
 {
     char *message = NULL;
-    LLVMMemoryBufferRef code;
     pin_quotients(unit->module);
-    if (LLVMTargetMachineEmitToMemoryBuffer(unit->machine, unit->module, type, &message, &code)) {
+    if (LLVMTargetMachineEmitToMemoryBuffer(unit->machine, unit->module, type, &message,
+                                            &unit->code)) {
         take_error(unit, message);
         return;
     }
-    text_append(&unit->output, LLVMGetBufferStart(code), LLVMGetBufferSize(code));
-    LLVMDisposeMemoryBuffer(code);
+    text_append(&unit->output, LLVMGetBufferStart(unit->code), LLVMGetBufferSize(unit->code));
 }
 
 static void compile(Unit *unit, UnitOutput output)

@@ -10,10 +10,11 @@
 typedef enum UnitOutput { OUTPUT_LLVM, OUTPUT_ASSEMBLY, OUTPUT_OBJECT } UnitOutput;
 
 typedef struct Unit {
-    /* These three are gone once the unit is compiled. */
+    /* These four are gone once the unit is compiled. */
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMTargetMachineRef machine;
+    LLVMMemoryBufferRef code;
 
     bool is_for_gpu;
     Text output; /* a GPU's object is its assembly, PTX */
