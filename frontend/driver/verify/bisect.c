@@ -8,8 +8,8 @@
 #include "frontend/driver/disabling.h"
 #include "ir/muffle.h"
 #include "ir/pass_manager.h"
-#include "lowering/schedule.h"
 #include "ir/rules/book.h"
+#include "lowering/schedule.h"
 
 typedef enum Series { REWRITES, SCHEDULES, EDITS, SERIES_COUNT } Series;
 

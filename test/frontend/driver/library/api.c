@@ -91,7 +91,8 @@ static void test_diagnostics(void)
                                "  %y = graph.Softmax(%x) {axis = 2}\n"
                                "  return %y\n"
                                "} and what lies beyond the size";
-    GoptCompileOptions options = {sizeof options, text, strrchr(text, '}') + 1 - text};
+    GoptCompileOptions options = {sizeof options, .input = text,
+                                  .input_size = strrchr(text, '}') + 1 - text};
     GoptResult *result;
     assert(gopt_compile(ARGUMENTS("f.gir"), &options, &result) == GOPT_COMPILE_FAILED);
     assert(gopt_result_diagnostic_count(result) == 1);
@@ -126,7 +127,7 @@ static void test_misuse(void)
     struct {
         GoptCompileOptions known;
         size_t later;
-    } options = {{sizeof options}, 0};
+    } options = {{.size = sizeof options}, 0};
     assert(gopt_compile(ARGUMENTS("-help"), &options.known, NULL) == GOPT_COMPILE_OK);
     options.later = 1;
     expect_misuse(ARGUMENTS("-help"), &options.known, "does not know");
