@@ -36,7 +36,9 @@ static Ints pool_of(const TfIdfVectorizerOp *op, int length)
     int64_t start = starts.at[length - 1];
     int64_t end = length < starts.count ? starts.at[length] : pool.count;
     bool fits = 0 <= start && start <= end && end <= pool.count && (end - start) % length == 0;
-    return fits ? (Ints){(int)(end - start), pool.at + start} : (Ints){-1, NULL};
+    if (!fits || start == end) /* a pool that is left out has no address */
+        return (Ints){fits ? 0 : -1, NULL};
+    return (Ints){(int)(end - start), pool.at + start};
 }
 
 /* Sorts the n-grams of the search's length, of which the first has that number in the pool. */
