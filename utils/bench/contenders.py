@@ -16,6 +16,7 @@ from kit import Array
 from session import Session
 
 ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("GOPT_BUILD", ROOT / "build"))
 
 
 @dataclass
@@ -45,8 +46,8 @@ def with_fixed_sizes(job: Job) -> onnx.ModelProto:
 
 def gopt(job: Job) -> Prepared:
     engine = job.work / "model.gopt"
-    subprocess.run([ROOT / "build/bin/gopt", *job.flags, job.model, "-o", engine], check=True)
-    session = Session(ROOT / "build/lib/libgopt-runtime.so", engine, job.threads)
+    subprocess.run([BUILD / "bin/gopt", *job.flags, job.model, "-o", engine], check=True)
+    session = Session(BUILD / "lib/libgopt-runtime.so", engine, job.threads)
     for number, array in enumerate(job.feeds.values()):
         session.set_input(number, array)
     return Prepared(session.run, session.outputs)

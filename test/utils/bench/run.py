@@ -1,4 +1,4 @@
-# RUN: rm -rf %t && mkdir %t && cd %t && %python %s %{root}/utils/bench/run.py
+# RUN: rm -rf %t && mkdir %t && cd %t && env GOPT_BUILD=%{build} %python %s %{root}/utils/bench/run.py
 # UNSUPPORTED: sanitize
 """The benchmark writes its table and chart, and gives no time for a wrong result."""
 
