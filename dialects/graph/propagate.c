@@ -3,6 +3,7 @@
  * They differ only in how large a tensor they fold. */
 #include "dialects/graph/propagate.h"
 
+#include "dialects/graph/adapters.h"
 #include "dialects/graph/control.h"
 #include "dialects/graph/expansion.h"
 #include "dialects/graph/fold.h"
@@ -230,7 +231,8 @@ static bool suits_engine(const PassOptions *options, const Op *op)
 {
     if (widens_weights(op))
         return is_small(options, op);
-    return options->small ? keeps_bytes(options, op) : stays_compact(options, op);
+    return (options->small ? keeps_bytes(options, op) : stays_compact(options, op)) ||
+           adapted_weight(op);
 }
 
 static bool run_fold_constants(PassContext *pass, Op *func)

@@ -2,6 +2,7 @@
  * model, so that simplifying the result again finds no more to fold. */
 #include "dialects/graph/simplify/simplify.h"
 
+#include "dialects/graph/adapters.h"
 #include "dialects/graph/widening.h"
 #include "ir/defined_sizes.h"
 
@@ -79,8 +80,10 @@ bool suits_file(const PassOptions *options, const Op *op)
         return false;
     if (!options->optimization || widens_weights(op))
         return result_bytes(op) <= SMALL_TENSOR_BYTES;
-    return result_bytes(op) - freed_bytes(options, op, 1) <= growth_limit(options) ||
-           gives_splat(options, op);
+    const Value *weight = adapted_weight(op);
+    double freed = freed_bytes(options, op, 1) +
+                   (weight && value_has_one_use(weight) ? bytes_of(weight->type) : 0);
+    return result_bytes(op) - freed <= growth_limit(options) || gives_splat(options, op);
 }
 
 static bool is_live(const Proposal *proposal, const Value *value)
