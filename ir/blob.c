@@ -11,6 +11,7 @@ enum { DROPPED_UNIT = 1 << 16 };
 Blob *blob_borrow(Context *ctx, const void *bytes, size_t size)
 {
     Blob blob = {.size = size, .ctx = ctx, .bytes = size ? bytes : ""};
+    ctx->given_bytes += size;
     return arena_copy(&ctx->arena, &blob, sizeof blob);
 }
 

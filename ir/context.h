@@ -23,6 +23,7 @@ typedef struct Context {
     const char **plugins; /* the paths that its engines are opened with; NULL, or ends with that */
     int64_t next_index;   /* the number of the next fresh index symbol */
     int64_t next_size;    /* likewise, in the name of a size symbol */
+    size_t given_bytes;   /* of all blobs but those that evaluation has made */
 } Context;
 
 /* Knows only the built-in operations, and drops diagnostics until it is given a handler. */

@@ -3,6 +3,7 @@
 
 #include "dialects/eval/program.h"
 
+#include <limits.h>
 #include <math.h>
 
 enum {
@@ -156,6 +157,8 @@ static double steps_within(const Region *region, bool is_in_sum)
     return steps;
 }
 
+/* Earlier results must not raise the allowance without end, or each fold could double the last. So
+ * no more are counted than the given constants have bits. */
 static double elements_read(Arena *scratch, const Op *generate)
 {
     Map seen = {.arena = scratch};
@@ -167,7 +170,7 @@ static double elements_read(Arena *scratch, const Op *generate)
             count += (double)table->blob->size / elem_size(table->type->elem);
         }
     }
-    return count;
+    return fmin(count, CHAR_BIT * (double)generate->ctx->given_bytes);
 }
 
 static bool is_within_limits(Evaluation *e, const Op *generate, int row, bool is_splat)
@@ -251,8 +254,10 @@ static const Attr *evaluate_anchor(Evaluation *e, const Op *anchor)
 
 static const Attr *evaluate_and_release(Evaluation *e, const Op *kernel)
 {
+    size_t given_bytes = kernel->ctx->given_bytes;
     const Attr *result = op_has_trait(kernel, TRAIT_ANCHOR) ? evaluate_anchor(e, kernel)
                                                             : evaluate_generate(e, kernel);
+    kernel->ctx->given_bytes = given_bytes;
     arena_release(&e->scratch);
     return result;
 }

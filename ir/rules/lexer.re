@@ -123,8 +123,6 @@ static int next_token(RULES_STYPE *value, Place *place, Reader *reader)
 int rules_lex(RULES_STYPE *value, Place *place, Reader *reader)
 {
     int token = next_token(value, place, reader);
-    if (token == TOKEN_OP || token == TOKEN_PATTERN || token == TOKEN_RULE)
-        reader->declaration_tokens = 0;
     if (++reader->declaration_tokens <= LONGEST_DECLARATION)
         return token;
     source_error(reader->file, *place, "this declaration has over %d tokens", LONGEST_DECLARATION);

@@ -105,7 +105,7 @@ static const char *take_summary(Reader *reader)
 
 %%
 
-file: %empty | file declaration;
+file: %empty | file declaration { reader->declaration_tokens = 0; };
 
 declaration:
     DIALECT word '=' INT ';'  { reader->file->dialect = $2; reader->file->first_code = $4; }

@@ -9,7 +9,7 @@ typedef struct Reader {
     const char *path;
     const char *cursor, *end, *line_start; /* there is a zero byte at `end` */
     int line;
-    int declaration_tokens; /* since the last one began */
+    int declaration_tokens; /* since the last one ended */
     VEC(char) summary;      /* the `///` lines since the last declaration began */
     OpSyntax op;            /* the declaration being read */
 } Reader;

@@ -6,10 +6,10 @@
 
 #include "ir/text/parser.h"
 
-/* Each kind is followed by its parts. Those in the plural are lists. */
 /* The tree is read recursively. */
 enum { DEEPEST_TREE = 500 };
 
+/* Each kind is followed by its parts. Those in the plural are lists. */
 typedef enum SyntaxKind {
     SYNTAX_LIST, /* any number */
     SYNTAX_NAME,

@@ -150,6 +150,10 @@ def folds():
     elements = f"not folded: that takes over {2**26 + 2} elements"
     assert "Concat" in model(joined, elements, *flags, status=0)
 
+    step = "%n{m} = graph.Neg(%a{m}) %a{n} = graph.Concat(%a{m}, %n{m}) {{axis = 0}}"
+    doubled = chain("func @main() { %a0 = constant {value = dense<i8[2], [1, 2]>}", step, 40)
+    assert "Concat" in text(doubled + " return %a40 }", "elements", *flags, status=0)
+
     total = "x * ReduceSum(Range(0.0, {}, 1.0), keepdims = 0)"
     assert "Range" not in rules(rule(replacement=total.format("1e3")), "", status=0)
     assert "Range" in rules(rule(replacement=total.format("1e12")), "", status=0)
@@ -158,6 +162,7 @@ def folds():
 def rule_files():
     assert "Abs" in rules("/// Words.\n" * 300000 + rule(replacement="Abs(x)"), "", status=0)
     rules(rule("-" * 2000 + "x"), "this declaration has over 2000 tokens")
+    rules(rule("-op", "+".join(["op"] * 100000)), "this declaration has over 2000 tokens")
     rules(rule(more="if rank(x) == 1;" * 100000), "this declaration has over 2000 tokens")
     for link in "p{m}(x) | p{m}(x)", "p{m}(x | x)", "-" * 1900 + "p{m}(x)":
         patterns = chain("pattern p0(x) = -x;", f"pattern p{{n}}(x) = {link};", 60)
