@@ -62,8 +62,9 @@ static bool parse_type(const char *at, NpyArray *array, Storage *storage, ErrorT
     storage->is_big_endian = *at == '>';
     if (*at && strchr("<>|=", *at))
         at++;
-    /* NumPy saves the types of the ml_dtypes package as raw bytes, of kind V. */
-    char kind = *at == 'V' ? 'u' : *at;
+    /* NumPy saves the types of the ml_dtypes package as raw bytes, of kind V, but for
+     * float8_e5m2, which is f1. */
+    char kind = *at == 'V' || !strncmp(at, "f1", 2) ? 'u' : *at;
     if (kind && isdigit((unsigned char)at[1]) && is_quote(at[2])) {
         for (array->type = 0; array->type < ENGINE_ELEMENT_LIMIT; array->type++) {
             const EngineElement *element = engine_element(array->type);
@@ -218,8 +219,9 @@ bool npy_require_type(NpyArray *array, int32_t type, ErrorText *error)
     }
     error_text_set(error, "the file holds %s, but %s is wanted; ", found->name, wanted->name);
     if (wanted->is_bit_pattern)
-        return error_text_append(error, "save its bit patterns, as array.view('uint%d')",
-                                 wanted->bytes * 8);
+        return error_text_append(
+            error, "save its bit patterns, as array.astype(ml_dtypes.%s).view('uint%d')",
+            wanted->name, wanted->bytes * 8);
     return error_text_append(error, "save it as array.astype('%s')", wanted->name);
 }
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 from onnx import TensorProto, helper
 from runner import run
@@ -33,13 +34,17 @@ for name in ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "
     random = np.load("output_1.npy").astype("f8")
     assert np.abs(random).max() <= 1 and random.std() > 0.4
 
+make_engine(TensorProto.FLOAT8E5M2)
+assert echo(np.array([1.5, -2], ml_dtypes.float8_e5m2), says="[1.5, -2]").tolist() == [0x3E, 0xC0]
+
 make_engine(TensorProto.BFLOAT16)
 bits = np.array([0x3FC0, 0xC000], "u2")
 for array in (bits, bits.view("V2")):
     got = echo(array, says="bfloat16[2]  [1.5, -2]")
     assert got.dtype == bits.dtype and got.tolist() == bits.tolist()
 np.save("in.npy", np.ones(2, "f2"))
-run("e.gopt", "-input=raw=in.npy", status=1, says="save its bit patterns, as array.view('uint16')")
+advice = "save its bit patterns, as array.astype(ml_dtypes.bfloat16).view('uint16')"
+run("e.gopt", "-input=raw=in.npy", status=1, says=advice)
 
 x = np.arange(6, dtype="f4").reshape(2, 3)
 np.save("ids.npy", np.zeros(2, "i8"))
