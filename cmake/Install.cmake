@@ -30,11 +30,14 @@ if(TARGET libgopt)
     gopt_install_library(libgopt gopt gopt "${PROJECT_DESCRIPTION}" frontend/driver/gopt.h)
     install(TARGETS gopt)
     install(DIRECTORY docs/ TYPE DOC)
+    # One search path serves the build and the installation. To leave room for another, CMake would
+    # pad the build's with an empty entry, which means the user's working folder.
+    set_target_properties(gopt libgopt PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+    file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set_target_properties(gopt PROPERTIES INSTALL_RPATH "$ORIGIN/${libraries};$ORIGIN/../lib")
     if(NOT CMAKE_INSTALL_PREFIX STREQUAL /usr)
         # An LLVM outside the loader's folders stays where it was found.
         set_target_properties(libgopt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-        file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-        set_target_properties(gopt PROPERTIES INSTALL_RPATH $ORIGIN/${libraries})
     endif()
 endif()
 
