@@ -41,6 +41,7 @@ if(SKBUILD)
 endif()
 
 if(missing)
+    list(REMOVE_DUPLICATES missing)
     list(JOIN missing " " missing)
     message(FATAL_ERROR "gopt cannot be built without some more packages. On Debian or Ubuntu:\n"
                         "  sudo apt install ${missing}")

@@ -39,6 +39,11 @@ if(GOPT_STATIC_LLVM)
     gopt_require(GOPT_ZLIB zlib1g-dev)
     find_library(GOPT_ZSTD libzstd.a)
     gopt_require(GOPT_ZSTD libzstd-dev)
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libstdc++.a
+                    OUTPUT_VARIABLE cxx_library OUTPUT_STRIP_TRAILING_WHITESPACE)
+    if(NOT EXISTS "${cxx_library}")
+        list(APPEND missing g++)
+    endif()
 endif()
 
 # Debian ships llvm-config apart from the headers.

@@ -45,7 +45,5 @@ install(FILES utils/install/_gopt_program.py DESTINATION .)
 install(FILES utils/install/run_module.py DESTINATION gopt RENAME __main__.py)
 gopt_install_help(${SKBUILD_DATA_DIR}/share/man ${SKBUILD_DATA_DIR}/share)
 
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.a
-                OUTPUT_VARIABLE cxx_library OUTPUT_STRIP_TRAILING_WHITESPACE)
 gopt_install_licences(${SKBUILD_METADATA_DIR}/licenses ${llvm_headers}/llvm-c/Core.h ${GOPT_LLD_ELF}
                       ${GOPT_PROTOBUF_C} ${GOPT_ZSTD} ${GOPT_XXHASH}/xxhash.h ${cxx_library})
