@@ -4,7 +4,7 @@
 
 #include "ir/pass.h"
 
-extern const Pass pass_merge_products, pass_merge_plain_products;
+extern const Pass pass_merge_products, pass_merge_plain_products, pass_split_directions;
 
 /* These leave alone a kernel that has a schedule, so a printed tile level compiles as it stands. */
 extern const Pass pass_fuse_widening, pass_channels_last;

@@ -1,5 +1,5 @@
-/* Low-rank adapters that an exporter left beside their weights, as W + s * (B A). The product is far
- * larger than its factors, but folding it costs no room, since the sum takes the place of W. */
+/* Low-rank adapters that an exporter left beside their weights, as W + s * (B A). The product is
+ * far larger than its factors, but folding it costs no room, since the sum takes the place of W. */
 #ifndef GOPT_DIALECTS_GRAPH_ADAPTERS_H
 #define GOPT_DIALECTS_GRAPH_ADAPTERS_H
 

@@ -40,6 +40,7 @@ static const Step steps[] = {
     {&pass_open_loaded, 1},
     {&pass_narrow_weights, 0},
     {&pass_merge_products, 2},
+    {&pass_split_directions, 2},
     {&pass_fold_constants, 1},
     {&pass_cse, 1},
     {&pass_dce, 0},

@@ -44,4 +44,7 @@ assert products("t = Transpose(p) m = Sub(v, t) u = Transpose(m) y = MatMul(x, u
 # No weight of its size goes away, so storing the product would cost room.
 assert products("m = Add(row, p) y = MatMul(x, m)") == (2, 2)
 # A file would have to keep both weights.
-assert products("m = Add(w, p) f = MatMul(x, m) r = Relu(x) g = MatMul(r, w) y = Mul(f, g)") == (2, 3)
+assert products("m = Add(w, p) f = MatMul(x, m) r = Relu(x) g = MatMul(r, w) y = Mul(f, g)") == (
+    2,
+    3,
+)
