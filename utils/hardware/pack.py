@@ -8,13 +8,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+ADVICE = "use a Python that has torch, onnx 1.24 or later, and onnxruntime"
+
 try:
     import programs
     from cases import store_cases
     from graphs import store_graphs
     from kit import Kit, Manifest
 except ModuleNotFoundError as missing:
-    sys.exit(f"pack: error: {missing}; use a Python that has torch, onnx and onnxruntime")
+    sys.exit(f"pack: error: {missing}; {ADVICE}")
 
 SOURCE = Path(__file__).resolve().parents[2]
 FOLDER = "gopt-hardware"
@@ -75,6 +77,8 @@ def main() -> None:
             if size > MOST_BYTES:
                 sys.exit(f"pack: error: the archive has {size} bytes, but {MOST_BYTES} are allowed")
             os.replace(archive, options.output)
+    except ImportError as missing:
+        sys.exit(f"pack: error: {missing}; {ADVICE}")
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"pack: error: {error}")
     print(f"wrote {options.output}, of {size / 1e6:.1f} MB")
