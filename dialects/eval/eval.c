@@ -15,7 +15,12 @@ enum {
 /* A few bytes of a model or of a rule can ask for any amount of work. So a limited kernel is
  * allowed this much, and more for each element that is stored in the constants that it reads. A
  * step is one operation within a sum or a repeat, on a run of the row. */
-enum { FREE_ELEMENTS = 1 << 26, FREE_STEPS = 1 << 23, STEPS_PER_ELEMENT = 32 };
+enum {
+    FREE_ELEMENTS = 1 << 26,
+    FREE_READS = 1 << 22,
+    FREE_STEPS = 1 << 23,
+    STEPS_PER_ELEMENT = 32
+};
 
 typedef struct Evaluation {
     Arena scratch;
@@ -158,7 +163,7 @@ static double steps_within(const Region *region, bool is_in_sum)
 }
 
 /* Earlier results must not raise the allowance without end, or each fold could double the last. So
- * no more are counted than the given constants have bits. */
+ * beyond the first few, no more are counted than the given constants have bits. */
 static double elements_read(Arena *scratch, const Op *generate)
 {
     Map seen = {.arena = scratch};
@@ -170,7 +175,7 @@ static double elements_read(Arena *scratch, const Op *generate)
             count += (double)table->blob->size / elem_size(table->type->elem);
         }
     }
-    return fmin(count, CHAR_BIT * (double)generate->ctx->given_bytes);
+    return fmin(count, FREE_READS + CHAR_BIT * (double)generate->ctx->given_bytes);
 }
 
 static bool is_within_limits(Evaluation *e, const Op *generate, int row, bool is_splat)
