@@ -5,12 +5,21 @@
 
 enum { LONGEST_CHAIN = 6 };
 
-static bool passes_on(const Op *op)
+static const Value *other_operand(const Op *op, const Value *value)
 {
-    bool is_step = op_is(op, GRAPH_MUL) || op_is(op, GRAPH_DIV) || op_is(op, GRAPH_CAST) ||
-                   op_is(op, GRAPH_TRANSPOSE) || op_is(op, GRAPH_RESHAPE) ||
-                   op_is(op, GRAPH_IDENTITY);
-    return is_step && op->result_count == 1 && will_be_constant(op_result(op));
+    return op_operand(op, op_operand(op, 0) == value);
+}
+
+/* Whether `op` will be folded too, to as many elements as `value` has. */
+static bool passes_on(const Op *op, const Value *value)
+{
+    if (op_is(op, GRAPH_MUL) || op_is(op, GRAPH_DIV)) {
+        const Value *factor = other_operand(op, value);
+        return value_constant(factor) && dim_is(shape_count(op->ctx, value_shape(factor)), 1);
+    }
+    return (op_is(op, GRAPH_CAST) || op_is(op, GRAPH_TRANSPOSE) || op_is(op, GRAPH_RESHAPE) ||
+            op_is(op, GRAPH_IDENTITY)) &&
+           will_be_constant(op_result(op));
 }
 
 static bool has_room_for(Context *ctx, const Attr *weight, const Type *type)
@@ -26,11 +35,10 @@ const Value *adapted_weight(const Op *op)
     for (int step = 0; value && value_has_one_use(value) && step < LONGEST_CHAIN; step++) {
         const Op *user = value->uses->user;
         if (op_is(user, GRAPH_ADD) || op_is(user, GRAPH_SUB)) {
-            const Value *other = op_operand(user, op_operand(user, 0) == value);
-            bool fits = other && has_room_for(op->ctx, value_constant(other), op_result(op)->type);
-            return fits ? other : NULL;
+            const Value *other = other_operand(user, value);
+            return has_room_for(op->ctx, value_constant(other), op_result(op)->type) ? other : NULL;
         }
-        value = passes_on(user) ? op_result(user) : NULL;
+        value = user->result_count == 1 && passes_on(user, value) ? op_result(user) : NULL;
     }
     return NULL;
 }

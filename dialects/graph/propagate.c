@@ -227,12 +227,20 @@ static bool run_infer_shapes(PassContext *pass, Op *func)
     return propagate(pass, func, may_give_sizes, false);
 }
 
+/* A shared weight stays beside the sum, which only the saving of a product repays. */
+static bool merges_into_weight(const PassOptions *options, const Op *op)
+{
+    const Value *weight = adapted_weight(op);
+    return weight && (value_has_one_use(weight) ||
+                      (!options->small && (op_is(op, GRAPH_MATMUL) || op_is(op, GRAPH_GEMM))));
+}
+
 static bool suits_engine(const PassOptions *options, const Op *op)
 {
     if (widens_weights(op))
         return is_small(options, op);
     return (options->small ? keeps_bytes(options, op) : stays_compact(options, op)) ||
-           adapted_weight(op);
+           merges_into_weight(options, op);
 }
 
 static bool run_fold_constants(PassContext *pass, Op *func)

@@ -2,6 +2,7 @@
 #include "frontend/driver/outputs.h"
 
 #include "common/staged_file.h"
+#include "dialects/graph/simplify/passes.h"
 #include "frontend/driver/files.h"
 #include "frontend/onnx/opsets.h"
 
@@ -15,6 +16,12 @@ static const struct {
     [PRODUCT_OBJECT] = {NULL, ".o"},     [PRODUCT_ENGINE] = {NULL, ".gopt"},
     [PRODUCT_ONNX] = {NULL, ".onnx"},
 };
+
+static bool file_admits(void *pass, const struct Proposal *proposal)
+{
+    return stays_within_limit(((const PassContext *)pass)->options, proposal) &&
+           opset_admits(pass, proposal);
+}
 
 typedef struct Choice {
     Arena *arena;
@@ -75,7 +82,7 @@ static bool settle_export(Choice *c)
                               "-target, -host, -precision=f32 and tf32, -max-memory, -fno-fallback "
                               "and -report are for engines, but -o names an ONNX file");
     options->import.for_export = true;
-    options->pass.admit = opset_admits;
+    options->pass.admit = file_admits;
     options->export.sizes_fixed = options->sizes.count || options->inputs.count;
     return true;
 }

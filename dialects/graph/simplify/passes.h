@@ -10,6 +10,10 @@ extern const Pass pass_simplify;
 /* Replaces those two by operators of ONNX. */
 extern const Pass pass_spell_sizes;
 
+/* Whether the constants that a rule adds outweigh those that it frees by no more than
+ * -fold-limit. */
+bool stays_within_limit(const PassOptions *options, const struct Proposal *proposal);
+
 /* What -disable calls that part of `simplify`. */
 #define SINK_TRANSPOSES "sink-transposes"
 

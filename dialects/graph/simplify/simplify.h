@@ -5,14 +5,13 @@
 #include "dialects/graph/definitions/sizes.h"
 #include "dialects/graph/graph.h"
 #include "dialects/graph/simplify/file_opset.h"
+#include "dialects/graph/simplify/passes.h"
 #include "ir/rules/rewrite.h"
 
 /* weights.c */
 
 /* Whether folding `op`, whose operands may not be constants, would be good for a file. */
 bool suits_file(const PassOptions *options, const Op *op);
-/* Whether the constants that a rule adds outweigh those that it frees by no more than the limit. */
-bool stays_within_limit(const PassOptions *options, const Proposal *proposal);
 /* Whether a constant is to be written as a ConstantOfShape. */
 bool is_large_splat(const PassOptions *options, const Attr *tensor);
 /* Gives large constants of equal contents one attribute, so that cse merges them. */

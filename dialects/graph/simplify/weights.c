@@ -81,9 +81,8 @@ bool suits_file(const PassOptions *options, const Op *op)
     if (!options->optimization || widens_weights(op))
         return result_bytes(op) <= SMALL_TENSOR_BYTES;
     const Value *weight = adapted_weight(op);
-    double freed = freed_bytes(options, op, 1) +
-                   (weight && value_has_one_use(weight) ? bytes_of(weight->type) : 0);
-    return result_bytes(op) - freed <= growth_limit(options) || gives_splat(options, op);
+    return result_bytes(op) - freed_bytes(options, op, 1) <= growth_limit(options) ||
+           gives_splat(options, op) || (weight && value_has_one_use(weight));
 }
 
 static bool is_live(const Proposal *proposal, const Value *value)

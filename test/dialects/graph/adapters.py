@@ -10,6 +10,7 @@ from onnx.reference import ReferenceEvaluator
 
 random = np.random.default_rng(0)
 SHAPES = {"w": (200, 160), "a": (4, 160), "b": (200, 4), "s": (), "v": (160, 200), "row": (160,)}
+SHAPES["several"] = (4, 1, 1)
 WEIGHTS = {name: random.standard_normal(shape).astype("f4") for name, shape in SHAPES.items()}
 X = random.standard_normal((3, 200)).astype("f4")
 
@@ -37,14 +38,19 @@ def products(body, *flags):
 
 
 scaled = "q = Mul(p, s) m = Add(w, q) y = MatMul(x, m)"
-assert products(scaled) == (1, 1)
-assert products(scaled, "-Os") == (1, 1)
+assert products(scaled, "-disable=scale_into_weights") == (1, 1)
+plain = "m = Add(w, p) y = MatMul(x, m)"
+assert products(plain, "-Os") == (1, 1)
 assert products("t = Transpose(p) m = Sub(v, t) u = Transpose(m) y = MatMul(x, u)") == (1, 1)
 
 # No weight of its size goes away, so storing the product would cost room.
 assert products("m = Add(row, p) y = MatMul(x, m)") == (2, 2)
-# A file would have to keep both weights.
-assert products("m = Add(w, p) f = MatMul(x, m) r = Relu(x) g = MatMul(r, w) y = Mul(f, g)") == (
-    2,
-    3,
-)
+# Nor does one that is read elsewhere. An engine spends that room, unless it is to be small.
+tied = "f = MatMul(x, m) r = Relu(x) g = MatMul(r, w) y = Mul(f, g)"
+assert products(f"m = Add(w, p) {tied}") == (2, 3)
+assert products(f"m = Add(w, p) {tied}", "-Os") == (3, 3)
+# The rule that moves a factor into a product keeps to -fold-limit too.
+assert products(f"q = Mul(p, s) m = Add(w, q) {tied}") == (2, 3)
+# The sum would be larger than the weight.
+spread = "q = Mul(p, several) m = Add(w, q) f = MatMul(x, m) y = ReduceMax<keepdims = 0>(f, first)"
+assert products("first = Constant<value_ints = [0]>() " + spread) == (2, 2)
