@@ -30,32 +30,42 @@ def save_arrays(sample: Path, role: str, arrays: Iterable[Array]) -> None:
         np.save(sample / f"{role}_{k}.npy", array)
 
 
-def store_case(numerics: Any, case: Any, folder: Path) -> None:
-    """The samples are as gopt-run's -input-dir and -expect read them."""
+def overflows_f16(array: Array) -> bool:
+    return array.dtype.kind == "f" and bool(
+        (np.abs(array[np.isfinite(array)]) > np.finfo(np.float16).max).any()
+    )
+
+
+def store_case(numerics: Any, case: Any, folder: Path) -> list[str]:
+    """Stores samples for gopt-run's -input-dir and -expect. Gives the precisions that hold them."""
     model = case.model()
     folder.mkdir(parents=True)
     (folder / "model.onnx").write_bytes(model.SerializeToString())
+    precisions = list(PRECISIONS)
     for number, sizes in enumerate(case.sizes):
         sample = folder / f"sample_{number}"
         sample.mkdir()
         feeds = case.feeds(model, sizes)
+        if any(map(overflows_f16, feeds.values())):
+            precisions = [each for each in PRECISIONS if each != "f16"]
         save_arrays(sample, "input", feeds.values())
         save_arrays(sample, "output", case.answers(feeds))
     tolerances = {
         precision: numerics.tolerance_for(case, ["-target=sm_80", f"-precision={precision}"])
-        for precision in PRECISIONS
+        for precision in precisions
     }
     description = {"graph": case.graph, "sizes": case.sizes, "tolerances": tolerances}
     (folder / "case.json").write_text(json.dumps(description, indent=1))
+    return precisions
 
 
-def store_cases(kit: Kit) -> list[str]:
-    """Returns their names, each of which is a test's name and a position in its CASES."""
+def store_cases(kit: Kit) -> dict[str, list[str]]:
+    """Gives the precisions of each, by its test's name and its position in the CASES there."""
     sys.path.append(str(TESTS / "Inputs"))
     numerics = importlib.import_module("numerics")
-    names = []
+    stored = {}
     for test in sorted((TESTS / "numerics").glob("*.py")):
         for number, case in enumerate(gpu_cases(test)):
-            names.append(f"{test.stem}-{number:02}")
-            store_case(numerics, case, kit.cases / names[-1])
-    return names
+            name = f"{test.stem}-{number:02}"
+            stored[name] = store_case(numerics, case, kit.cases / name)
+    return stored

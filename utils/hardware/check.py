@@ -73,11 +73,13 @@ def describe_machine(driver: Driver, target: str, manifest: Manifest) -> dict[st
 def plan(manifest: Manifest, target: str, rehearse: bool) -> list[Job]:
     """The jobs, with the most wanted of each kind first."""
     precisions = ("f32", "f16") if target == "sm_75" else PRECISIONS
+    cases = {name: [p for p in own if p in precisions] for name, own in manifest.cases.items()}
     # Each round gives every case another precision, and a rehearsal takes one round.
     jobs = [
-        Job("numerics", name, precisions[(number + turn) % len(precisions)])
+        Job("numerics", name, own[(number + turn) % len(own)])
         for turn in range(1 if rehearse else len(precisions))
-        for number, name in enumerate(manifest.cases)
+        for number, (name, own) in enumerate(cases.items())
+        if turn < len(own)
     ]
     names = [name for name in manifest.benchmarks if target != "sm_75" or "tf32" not in name]
     jobs += [Job("speed", n, c) for n in names for c in ("gopt", "eager", "graph", "compile")]

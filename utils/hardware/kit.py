@@ -27,7 +27,7 @@ class Manifest:
     """What the archive holds. It lets the check plan its jobs without importing PyTorch."""
 
     revision: str
-    cases: list[str]
+    cases: dict[str, list[str]]  # the precisions that each can run at
     benchmarks: dict[str, Aim | None]
 
     def save(self, path: Path) -> None:

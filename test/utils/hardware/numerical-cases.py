@@ -21,7 +21,9 @@ programs.store_runtime(kit, build)
 programs.store_scripts(kit)
 programs.write_script(kit.gopt, programs.GOPT)
 (kit.root / "libexec/gopt").symlink_to(build / "bin/gopt")
-Manifest("a revision", store_cases(kit), {"network": None}).save(kit.manifest)
+stored = store_cases(kit)
+assert "f16" in stored["pointwise-00"] and stored["narrow-weights-30"] == ["f32", "tf32", "bf16"]
+Manifest("a revision", stored, {"network": None}).save(kit.manifest)
 kit = Kit(kit.root.rename(work / "moved elsewhere"))
 
 # Whatever this Python has installed, the check finds no PyTorch.
