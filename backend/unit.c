@@ -1,6 +1,7 @@
 /* Drives LLVM's optimizer and code generator. Threads touch only their unit, never gopt's IR. */
 #include "backend/unit.h"
 
+#include "backend/masks.h"
 #include "backend/quotients.h"
 #include "ir/support/thread.h"
 
@@ -123,6 +124,7 @@ Unit *unit_create(Diag *diag, const Target *target, bool optimize)
     }
     unit->context = LLVMContextCreate();
     unit->is_for_gpu = target->arch == ARCH_NVPTX;
+    unit->has_avx512 = strstr(target->features, "avx512f");
     LLVMContextSetDiagnosticHandler(unit->context, handle_diagnostic, unit);
 
     unit->module = LLVMModuleCreateWithNameInContext("gopt", unit->context);
@@ -182,6 +184,8 @@ static void generate_code(Unit *unit, LLVMCodeGenFileType type)
 {
     char *message = NULL;
     pin_quotients(unit->module);
+    if (unit->has_avx512)
+        hide_store_masks(unit->module);
     if (LLVMTargetMachineEmitToMemoryBuffer(unit->machine, unit->module, type, &message,
                                             &unit->code)) {
         take_error(unit, message);

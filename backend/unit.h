@@ -16,7 +16,7 @@ typedef struct Unit {
     LLVMTargetMachineRef machine;
     LLVMMemoryBufferRef code;
 
-    bool is_for_gpu;
+    bool is_for_gpu, has_avx512;
     Text output; /* a GPU's object is its assembly, PTX */
     Text cubin;  /* see gpu/assemble.h */
     Text error;  /* empty unless LLVM complained */
