@@ -1,6 +1,6 @@
 """Embeds sentences with all-MiniLM-L6-v2, and prints how alike they are.
 
-    pip install huggingface_hub tokenizers
+    pip install huggingface_hub 'tokenizers<1'
     python embed.py "A dog runs." "A puppy sprints." "Rates have risen."
 
 This is a plain ONNX Runtime script. To run it on gopt, change its import to `import gopt as ort`.
